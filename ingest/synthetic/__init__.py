@@ -1,0 +1,1 @@
+"""Writers of synthetic sources in each native format."""

@@ -1,0 +1,1 @@
+"""Macros, views, their Polars twins, and the reports computed from them."""

@@ -1,0 +1,1 @@
+"""Table schemas, the Parquet store, the DuckDB session, media and export."""
