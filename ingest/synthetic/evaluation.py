@@ -13,7 +13,7 @@ from drivehouse.ingest.synthetic.drawing import png_bytes
 from drivehouse.ingest.synthetic.motion import Drives, Floats, sample_drives
 from drivehouse.ingest.synthetic.physicalai import OVERSAMPLING, oversampled_view, scene_ids
 
-_TIMES_S = np.arange(-8, 25) * 0.25
+_TIMES_S = np.linspace(-2.0, 6.0, 33)
 _PAST_POINTS = 9
 _HARD_SHARE = {"DE": 0.143, "US": 0.10}
 _BLOCK_RECORDS = 2_000
@@ -33,19 +33,16 @@ def write(
     rng = np.random.default_rng([seed, *country.encode()])
     keys = _keys(rng, records, has_shards=country == "US")
     drives = sample_drives(rng, records)
-    blocks = [slice(start, start + _BLOCK_RECORDS) for start in range(0, records, _BLOCK_RECORDS)]
     poses = np.empty((records, len(_TIMES_S), 3))
-    for block in blocks:
+    for start in range(0, records, _BLOCK_RECORDS):
+        block = slice(start, start + _BLOCK_RECORDS)
         poses[block] = drives[block].poses(_TIMES_S)
     hard_count = round(records * _HARD_SHARE[country])
     difficulty = _difficulty(rng, poses, hard_count)
 
-    with (folder / "dataset.jsonl").open("wb") as file:
-        for block in blocks:
-            rows = zip(
-                keys[block], poses[block].tolist(), drives[block].objectives(), difficulty[block], strict=True
-            )
-            file.write(msgspec.json.Encoder().encode_lines([_record(*row) for row in rows]))
+    rows = zip(keys, poses, drives.objectives(), difficulty, strict=True)
+    with (folder / "dataset.jsonl").open("wb", buffering=1 << 20) as file:
+        file.writelines(_line(*row) for row in rows)
     counts = {"total": records, "hard": hard_count, "easy": records - hard_count}
     manifest = {"country": country, "seed": seed, "counts": counts, "sources": ["synthetic"]}
     write_json(folder / "build_manifest.json", manifest)
@@ -85,13 +82,14 @@ def _difficulty(rng: np.random.Generator, poses: Floats, hard_count: int) -> lis
     return ["hard" if is_hard else "easy" for is_hard in (rank < hard_count).tolist()]
 
 
-def _record(key: dict[str, Any], poses: list[list[float]], objective: str, difficulty: str) -> dict[str, Any]:
-    return key | {
-        "egomotion": poses[:_PAST_POINTS],
-        "ground_truth_waypoints": poses[_PAST_POINTS:],
+def _line(key: dict[str, Any], poses: Floats, objective: str, difficulty: str) -> bytes:
+    record = key | {
+        "egomotion": poses[:_PAST_POINTS].tolist(),
+        "ground_truth_waypoints": poses[_PAST_POINTS:].tolist(),
         "objective": objective,
         "difficulty": difficulty,
     }
+    return msgspec.json.encode(record) + b"\n"
 
 
 def _frames(keys: list[dict[str, Any]], drives: Drives, indices: range) -> Iterator[tuple[str, bytes]]:

@@ -43,7 +43,7 @@ def write(
         for index, number in enumerate(numbers):
             rng = np.random.default_rng([seed, *b"psi", number])
             name, part = _name(number), folder / _part(number, layout)
-            street = sample_street(rng, frames, has_gap=index % 3 == 1)
+            street = sample_street(rng, frames, lead_crosses=index % 2 == 0, has_gap=index % 3 == 1)
             if index < clips:
                 films.append(pool.submit(write_video, part / "videos" / f"{name}.mp4", street))
             pedestrians = _pedestrians(rng, street, has_silent_annotator=index % 3 == 0)
@@ -143,7 +143,7 @@ def _questions(video: str, pedestrians: dict[str, Any]) -> Iterator[dict[str, An
     for track_id, track in pedestrians.items():
         observed = track["observed_frames"]
         for annotator, lists in track["cognitive_annotations"].items():
-            filled = list(accumulate(lists["intent"], lambda earlier, label: label or earlier))
+            filled: list[str] = list(accumulate(lists["intent"], lambda earlier, label: label or earlier))
             for last in range(_WINDOW_SIZE - 1, len(observed), _WINDOW_STEP):
                 if not filled[last]:
                     continue

@@ -34,10 +34,10 @@ class Street:
     cars: list[Track]
 
 
-def sample_street(rng: np.random.Generator, frames: int, *, has_gap: bool) -> Street:
+def sample_street(rng: np.random.Generator, frames: int, *, lead_crosses: bool, has_gap: bool) -> Street:
     """The first pedestrian is in view throughout. With `has_gap` the last one is hidden for a moment."""
     progress = np.linspace(0, 1, frames)
-    crosses = [bool(draw) for draw in rng.random(rng.integers(1, 4)) < 0.55]
+    crosses = [lead_crosses, *(rng.random(rng.integers(0, 3)) < 0.55).tolist()]
     slowing = rng.uniform(0.7, 1.0) if any(crosses) else rng.uniform(-0.1, 0.2)
     speed_mps = rng.uniform(3.2, 5.0) * (1 - slowing * smoothstep((progress - 0.25) / 0.55))
     travelled_m = np.cumsum(speed_mps) / FRAMES_PER_S
