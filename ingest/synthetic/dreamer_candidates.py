@@ -45,7 +45,7 @@ def sample_block(
     is_busy = (rng.random((stretches, 1)) + 0.3 * rng.random((stretches, 2))).ravel()[lane] < 0.91
     # A junction draws nearer as the ego drives along its stretch.
     stretch_start = at[1] - position[row] % _STRETCH_FRAMES
-    junction_m = rng.uniform(10, 150, stretches)[stretch[row]] - (
+    junction_m = rng.uniform(10, 104, stretches)[stretch[row]] - (
         driven_m[at] - driven_m[at[0], stretch_start]
     )
 
@@ -126,7 +126,7 @@ def _traffic(rng: np.random.Generator, busy: Floats, width_m: Floats, speed_mps:
     count = len(busy)
     alongside = happens(0.02, 0.35)
     hits_target_lane = happens(0.01, 0.3) & (speed_mps > 1)
-    hits_own_lane = happens(0.22, 0.24) & (speed_mps > 1) & ~hits_target_lane
+    hits_own_lane = happens(0.32, 0.32) & (speed_mps > 1) & ~hits_target_lane
     gap_m = np.where(happens(0.45, 0.97), rng.gamma(2, 12 - 10 * busy), _NONE)
     ttc_s = np.where(happens(0.3, 0.8), rng.gamma(2, 4 - 3.1 * busy), _NONE)
     crashes = [hits_target_lane, hits_own_lane]
