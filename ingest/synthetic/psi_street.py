@@ -6,6 +6,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pyarrow as pa
 
 from drivehouse.ingest.synthetic import sprites
 from drivehouse.ingest.synthetic.drawing import PAINTS, VIEW_M, Figure, Road, box_of, draw_road
@@ -79,9 +80,8 @@ def write_video(path: Path, street: Street) -> None:
             tracks = street.pedestrians + street.cars
             figures = [track.figures[frame] for track in tracks if frame in track.figures]
             image = draw_road(road, figures, VIDEO_SIZE, look=street.look, is_town=True)
-            pixels = np.frombuffer(image.tobytes("raw", "RGBX"), np.uint8).reshape(
-                image.height, image.width, 4
-            )
+            # Arrow shares Pillow's four-byte pixels, where copying them cost more than drawing them.
+            pixels = pa.array(image).values.to_numpy().reshape(image.height, image.width, 4)
             container.mux(stream.encode(av.VideoFrame.from_numpy_buffer(pixels, "rgba")))
         container.mux(stream.encode())
 
