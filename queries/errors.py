@@ -1,6 +1,7 @@
 """The product's own errors: each message names the cause and, where there is one, the remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class DrivehouseError(Exception):
@@ -28,3 +29,14 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> DrivehouseError:
     suggestion = f" Did you mean '{nearest[0]}'?" if nearest else ""
     listing = f" Known: {', '.join(names)}." if names else " There are none yet."
     return DrivehouseError(f"No {kind} named '{name}'.{suggestion}{listing}")
+
+
+@contextmanager
+def explaining_os_errors(place: object) -> Iterator[None]:
+    """A full disk or a read-only folder is the user's to mend. `place` stands in where no file is named."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise DrivehouseError(f"{error.filename or place}: {error.strerror or error}.") from error

@@ -55,9 +55,7 @@ _PERSON = _any_of("noun:vulnerable_road_user:(?:pedestrian|child|road_worker)", 
 _ADJECTIVES = _any_of("word", "parked", "discarded", "hint:[a-z_:]+") + "*"
 _OPENING = _any_of("a", "the") + "?" + _ADJECTIVES  # a noun phrase up to its head
 _PREPOSITION = _any_of("beside", "on", "fallen_from")
-_SAME_CLAUSE = (
-    _any_of("word", "be", "a", "the", "with", "place", "beside", "on", "ahead", "hint:[a-z_:]+") + "*"
-)
+_SAME_CLAUSE = _any_of("word", "be", "a", "the", "with", "place", "beside", "on", "ahead", "hint:[a-z_:]+") + "*"
 _STREET_SCENE = "vehicle:[a-z_:]+|environment:fallen_tree"
 _UPRIGHT = _any_of("ride:[a-z_:]+", "noun:environment:roadworks")  # debris once knocked over
 _DENIED = _any_of("[a-z]+:[a-z_:]+", "hazard", "rider")
@@ -70,9 +68,7 @@ _COMPOUNDS = (
     Rewrite(f"<[a-z]+:debris:object><of>{_OPENING}<noun:vehicle:[a-z_:]+>", "<noun:debris:vehicle_part>"),
     # "scooter rider", "a man on a bike"
     Rewrite(f"<ride:([a-z_:]+)>(?:{_PERSON}|<noun:vehicle:car>)", r"<noun:\1>"),
-    Rewrite(
-        f"{_PERSON}{_ADJECTIVES}(?:<be>)?(?:<on>|<riding>|<beside>)+{_OPENING}<ride:([a-z_:]+)>", r"<noun:\1>"
-    ),
+    Rewrite(f"{_PERSON}{_ADJECTIVES}(?:<be>)?(?:<on>|<riding>|<beside>)+{_OPENING}<ride:([a-z_:]+)>", r"<noun:\1>"),
     Rewrite("<rider>", "<noun:vulnerable_road_user:cyclist>"),
     # The last noun is the head: "truck tire", "street dog".
     Rewrite(f"(?:{_NAMED}|<the_car>)+({_NAMED})", r"\1"),

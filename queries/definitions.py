@@ -1,0 +1,80 @@
+"""The views and macros of every session: one per .sql file, described by its opening comment.
+
+In that comment, a line such as `--   share: Fraction of ...` describes a column.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from itertools import takewhile
+
+from drivehouse.queries.sqltext import SQL_FOLDER
+
+HAZARD_MACROS = ("hazard_category", "hazard_type")
+_COLUMN_NOTE = re.compile(r"--   (\w+): (.*)")
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    sql: str
+
+    @property
+    def is_public(self) -> bool:
+        return not self.name.startswith("_")
+
+    @property
+    def description(self) -> str:
+        return " ".join(line[2:].strip() for line in self._header() if not _COLUMN_NOTE.match(line))
+
+    @property
+    def column_notes(self) -> dict[str, str]:
+        return {note[1]: note[2] for note in map(_COLUMN_NOTE.match, self._header()) if note}
+
+    @property
+    def is_view(self) -> bool:
+        return f"CREATE VIEW {self.name} " in self.sql
+
+    @property
+    def signature(self) -> str | None:
+        """How the macro is called, or None for a plain view."""
+        call = re.search(rf"CREATE MACRO ({self.name}\(.*?\)) AS\b", self.sql, re.DOTALL)
+        return " ".join(call[1].split()).replace("( ", "(").replace(" )", ")") if call else None
+
+    @property
+    def is_table_macro(self) -> bool:
+        return ") AS TABLE" in self.sql
+
+    def _header(self) -> list[str]:
+        return list(takewhile(lambda line: line.startswith("--"), self.sql.strip().splitlines()))
+
+
+@cache
+def _files() -> dict[str, str]:
+    folders = ("macros", "views")
+    return {path.stem: str(path) for folder in folders for path in sorted((SQL_FOLDER / folder).glob("*.sql"))}
+
+
+def definition_names() -> list[str]:
+    return [*_files(), *HAZARD_MACROS]
+
+
+@cache
+def load_definition(name: str) -> Definition:
+    if name in HAZARD_MACROS:
+        return _hazard_definitions()[name]
+    return Definition(name, (SQL_FOLDER / _files()[name]).read_text(encoding="utf-8"))
+
+
+@cache
+def _hazard_definitions() -> dict[str, Definition]:
+    """The macros generated from the vocabulary. Their private helpers travel with `hazard_type`."""
+    from drivehouse.queries.hazard_rules import sql_macros
+
+    macros = sql_macros()
+    category = macros.pop("hazard_category")
+    header = "\n".join(takewhile(lambda line: line.startswith("--"), macros["hazard_type"].splitlines()))
+    return {
+        "hazard_type": Definition("hazard_type", header + "\n\n" + ";\n".join(macros.values())),
+        "hazard_category": Definition("hazard_category", category),
+    }
