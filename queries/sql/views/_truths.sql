@@ -1,0 +1,8 @@
+-- One row per path that a model can be scored against: a frame's future, or a side's candidate.
+CREATE VIEW _truths AS
+SELECT dataset, scene_id, frame, '' AS side, past, future AS truth
+FROM trajectories
+WHERE future IS NOT NULL
+UNION ALL
+SELECT dataset, scene_id, frame, side, NULL, path
+FROM candidates;

@@ -1,0 +1,25 @@
+-- One row per frame, with its scene, ego motion and hazard. --where and --by speak of these columns.
+-- The scalar fields of your own trajectory sets, and SimLingo's command and flags, appear here too.
+--   speed: Ego speed in m/s: the source's own, else from the past path, else the candidates'.
+--   maneuver: What the future path does; see the macro maneuver.
+--   hazard: Description of the inserted hazard, where the edit was accepted.
+--   hazard_category: Its category, or your correction of it.
+CREATE VIEW samples AS
+WITH candidate_speeds AS (
+    SELECT dataset, scene_id, frame, max(speed)::DOUBLE AS speed
+    FROM candidates
+    GROUP BY dataset, scene_id, frame
+)
+SELECT
+    labelled.* REPLACE (coalesce(labelled.speed, speed(trajectories.past), candidate_speeds.speed) AS speed),
+    scenes.* EXCLUDE (dataset, scene_id),
+    trajectories.past,
+    trajectories.future,
+    maneuver(trajectories.future) AS maneuver,
+    accepted.hazard,
+    accepted.hazard_category
+FROM _frames_with_fields AS labelled
+LEFT JOIN scenes USING (dataset, scene_id)
+LEFT JOIN trajectories USING (dataset, scene_id, frame)
+LEFT JOIN candidate_speeds USING (dataset, scene_id, frame)
+LEFT JOIN _accepted_hazards AS accepted USING (dataset, scene_id, frame);

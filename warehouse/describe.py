@@ -1,0 +1,111 @@
+"""`describe`: what a warehouse holds, and what each table, view, macro and column means."""
+
+from drivehouse.queries.definitions import Definition, definition_names, load_definition
+from drivehouse.queries.errors import unknown_name
+from drivehouse.queries.report import Report
+from drivehouse.queries.sqltext import Row, fetch_rows
+from drivehouse.warehouse.schema import DATASETS, MODELS, TABLES, Table
+from drivehouse.warehouse.session import Session
+
+_ALL_TABLES = {**TABLES, DATASETS.name: DATASETS, MODELS.name: MODELS}
+# Where a view takes the meaning of a column that it does not describe itself: the first of these that has it.
+_COLUMN_HOMES = (
+    "frames",
+    "scenes",
+    "trajectories",
+    "intent_votes",
+    "intents",
+    "questions",
+    "candidates",
+    "predictions",
+)
+_OWN_FIELD = "A field of the source, read from extra."
+
+
+def public_definitions() -> list[Definition]:
+    return [load_definition(name) for name in sorted(definition_names()) if not name.startswith("_")]
+
+
+def describe(session: Session, name: str | None = None) -> Report:
+    if name is None:
+        return Report(_overview(session), ["`drivehouse describe NAME` explains one of them."])
+    definitions = {definition.name: definition for definition in public_definitions()}
+    datasets = [dataset.name for dataset in session.snapshot.datasets]
+    if table := _ALL_TABLES.get(name.lower()):
+        return _describe_table(table)
+    if name in datasets:
+        return _describe_dataset(session, name)
+    if definition := definitions.get(name.lower()):
+        return _describe_definition(session, definition)
+    raise unknown_name("dataset, table, view or macro", name, [*datasets, *_ALL_TABLES, *definitions])
+
+
+def _kind(definition: Definition) -> str:
+    if definition.is_table_macro:
+        return "view and table macro" if definition.is_view else "table macro"
+    return "view" if definition.is_view else "macro"
+
+
+def _overview(session: Session) -> list[Row]:
+    snapshot = session.snapshot
+    entries: list[tuple[str, str, int | None, str]] = []
+    for dataset in snapshot.datasets:
+        about = f"{'SYNTHETIC. ' if dataset.synthetic else ''}Frames of {dataset.rows('scenes'):,} scenes."
+        entries.append(("dataset", dataset.name, dataset.rows("frames"), about))
+    counts = {DATASETS.name: len(snapshot.datasets), MODELS.name: len(snapshot.submissions)}
+    for name, table in _ALL_TABLES.items():
+        rows = counts.get(name, sum(file.rows for file in snapshot.files(name)))
+        entries.append(("table", name, rows, table.description))
+    for definition in sorted(public_definitions(), key=_kind, reverse=True):
+        entries.append(
+            (
+                _kind(definition),
+                definition.name,
+                None,
+                definition.description.split(". ")[0].rstrip(".") + ".",
+            )
+        )
+    return [dict(zip(("kind", "name", "rows", "description"), entry, strict=True)) for entry in entries]
+
+
+def _describe_table(table: Table) -> Report:
+    rows = [{"column": column.name, "type": column.type, "description": column.description} for column in table.columns]
+    key = f" Key: {', '.join(table.key)}." if table.key else ""
+    return Report(rows, [f"{table.name}: {table.description}{key}"])
+
+
+def _describe_dataset(session: Session, name: str) -> Report:
+    dataset = session.snapshot.dataset(name)
+    stated = fetch_rows(session, "FROM datasets WHERE dataset = ?", [name])[0]
+    counts = {f"rows in {table}": dataset.rows(table) for table in TABLES if dataset.rows(table)}
+    models = sorted({submission.model for submission in session.snapshot.submissions if submission.dataset == name})
+    properties = {k: v for k, v in stated.items() if k not in TABLES} | counts | {"models": ", ".join(models)}
+    return Report(
+        [{"property": key, "value": str(value)} for key, value in properties.items() if value not in (None, "")]
+    )
+
+
+def _describe_definition(session: Session, definition: Definition) -> Report:
+    if not (definition.is_view or definition.is_table_macro):
+        return Report([{"macro": definition.signature, "description": definition.description}])
+    relation = definition.name if definition.is_view else f"{definition.name}()"
+    meanings = _inherited_meanings() | definition.column_notes
+    rows = [
+        {
+            "column": row["column_name"],
+            "type": row["column_type"],
+            "description": meanings.get(row["column_name"], _OWN_FIELD),
+        }
+        for row in fetch_rows(session, f"DESCRIBE FROM {relation}")
+    ]
+    return Report(rows, [f"{definition.signature or definition.name}: {definition.description}"])
+
+
+def _inherited_meanings() -> dict[str, str]:
+    meanings: dict[str, str] = {}
+    for home in reversed(_COLUMN_HOMES):
+        if home in TABLES:
+            meanings |= {column.name: column.description for column in TABLES[home].columns}
+        else:
+            meanings |= load_definition(home).column_notes
+    return meanings

@@ -1,0 +1,146 @@
+"""Reads the images that tables refer to, in place: files, zip members and video frames."""
+
+import io
+import posixpath
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from drivehouse.queries.errors import DrivehouseError
+
+MAX_IMAGE_BYTES = 128 * 2**20
+_VIDEO_FRAME = re.compile(r"(.+)#frame=(\d+)")
+_LEADS_OUTSIDE = re.compile(r"^/|^[A-Za-z]:|(^|/)\.\.(/|$)|\x00")
+_IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"RIFF", b"GIF8", b"BM")
+
+
+class OutsideSourceError(DrivehouseError):
+    """A path in a source's files that leads out of the source."""
+
+
+def relative_reference(reference: str) -> str:
+    """Normalise a path that a source gives, refusing one that is absolute or climbs out."""
+    path = reference.replace("\\", "/")
+    if _LEADS_OUTSIDE.search(path):
+        raise OutsideSourceError(f"the path {reference!r} leads outside the source folder")
+    return posixpath.normpath(path)
+
+
+def path_inside(root: Path, reference: str) -> Path:
+    """The file that `reference` names, provided that links too keep it within the source."""
+    path = root / relative_reference(reference)
+    root = root.resolve()
+    # In a Hugging Face cache, every file of <repo>/snapshots/<commit>/ is a link into <repo>/blobs/.
+    homes = [root, *(folder.parent / "blobs" for folder in root.parents if folder.name == "snapshots")]
+    try:
+        target = path.resolve()
+    except RuntimeError:
+        raise OutsideSourceError(f"the path {reference!r} is a loop of links") from None
+    if not any(target.is_relative_to(home) for home in homes):
+        raise OutsideSourceError(f"the path {reference!r} is a link that leads outside the source folder")
+    return path
+
+
+class ImageReader:
+    """Reads one source's images. Keep it open across frames: it remembers zip listings and video positions."""
+
+    def __init__(self, root: str | Path) -> None:
+        self._root = Path(root)
+        self._archives: list[zipfile.ZipFile] = []
+        self._members: dict[str, tuple[zipfile.ZipFile, zipfile.ZipInfo]] | None = None
+        self._video: _Video | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for archive in self._archives:
+            archive.close()
+        if self._video:
+            self._video.close()
+
+    def read(self, reference: str) -> bytes | None:
+        """The encoded image (a video frame becomes a JPEG), or None if it is absent or unreadable."""
+        try:
+            if video_frame := _VIDEO_FRAME.fullmatch(reference):
+                return self._read_video_frame(path_inside(self._root, video_frame[1]), int(video_frame[2]))
+            data = self._read_file(reference) or self._read_member(reference)
+        except (OutsideSourceError, OSError, zipfile.BadZipFile, zlib.error, EOFError):
+            return None
+        # A Git LFS pointer has an image's name and none of its bytes.
+        return data if data and data.startswith(_IMAGE_SIGNATURES) else None
+
+    def _read_file(self, reference: str) -> bytes | None:
+        for candidate in (reference, f"camera/{relative_reference(reference)}"):
+            path = path_inside(self._root, candidate)
+            if path.is_file() and path.stat().st_size <= MAX_IMAGE_BYTES:
+                return path.read_bytes()
+        return None
+
+    def _read_member(self, reference: str) -> bytes | None:
+        if self._members is None:
+            self._members = {}
+            for path in sorted(self._root.glob("camera/*.zip")):
+                if zipfile.is_zipfile(path_inside(self._root, f"camera/{path.name}")):
+                    self._archives.append(zipfile.ZipFile(path))
+            for archive in self._archives:
+                self._members |= {_tail(member.filename): (archive, member) for member in archive.infolist()}
+        if _tail(reference) not in self._members:
+            return None
+        archive, member = self._members[_tail(reference)]
+        return archive.read(member) if member.file_size <= MAX_IMAGE_BYTES else None
+
+    def _read_video_frame(self, path: Path, index: int) -> bytes | None:
+        import av
+
+        if not path.is_file():
+            return None
+        try:
+            if self._video is None or self._video.path != path:
+                if self._video:
+                    self._video.close()
+                    self._video = None
+                self._video = _Video(path)
+            return self._video.jpeg(index)
+        except (av.FFmpegError, IndexError):
+            return None
+
+
+def _tail(name: str) -> str:
+    """chunk/scene/file, whatever folder a zip's maker put around it."""
+    return "/".join(name.replace("\\", "/").split("/")[-3:])
+
+
+class _Video:
+    """Counts decoded frames, as the labels do, so that uneven timestamps cannot shift a box."""
+
+    def __init__(self, path: Path) -> None:
+        import av
+
+        self.path = path
+        self._container = av.open(str(path), format="mp4")  # Never a playlist, which could name other files.
+        self._frames: Iterator[Any] = self._container.decode(video=0)
+        self._index, self._frame = -1, None
+
+    def close(self) -> None:
+        self._container.close()
+
+    def jpeg(self, index: int) -> bytes | None:
+        if index < self._index:
+            self._container.seek(0)
+            self._frames, self._index = self._container.decode(video=0), -1
+        while self._index < index:
+            self._frame, self._index = next(self._frames, None), self._index + 1
+            if self._frame is None:
+                break
+        if self._frame is None:
+            return None
+        encoded = io.BytesIO()
+        self._frame.to_image().save(encoded, "JPEG", quality=95)
+        return encoded.getvalue()

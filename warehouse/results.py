@@ -1,0 +1,89 @@
+"""Writes query results as CSV, JSON or Parquet, a batch at a time."""
+
+import csv
+import json
+import math
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, TextIO
+
+Values = Sequence[Any]
+
+# What makes a spreadsheet run a cell. A plain number such as -3 is safe as it is.
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+
+
+def json_value(value: Any) -> Any:
+    """JSON has no infinity or NaN, so they become the strings "Infinity", "-Infinity" and "NaN"."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else json.dumps(value)
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, list | tuple):
+        return [json_value(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): json_value(item) for key, item in value.items()}
+    if isinstance(value, Decimal):
+        return float(value) if value != value.to_integral_value() else int(value)
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """A JSON object would keep only the last of two columns with one name."""
+    unique: list[str] = []
+    for name in names:
+        candidate, copies = name, 0
+        while candidate in unique:
+            copies += 1
+            candidate = f"{name}_{copies}"
+        unique.append(candidate)
+    return unique
+
+
+def write_json(names: Sequence[str], rows: Iterable[Values], stream: TextIO) -> None:
+    """One array of objects."""
+    keys, opening = unique_names(names), "["
+    for row in rows:
+        stream.write(opening + json.dumps(dict(zip(keys, map(json_value, row), strict=True)), ensure_ascii=False))
+        opening = ",\n "
+    stream.write("[]\n" if opening == "[" else "]\n")
+
+
+def spreadsheet_text(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return spreadsheet_text(value)
+    if isinstance(value, bool | list | tuple | dict):
+        return json.dumps(json_value(value), ensure_ascii=False)
+    return value if isinstance(value, Decimal) else json_value(value)
+
+
+def write_csv(names: Sequence[str], rows: Iterable[Values], stream: TextIO) -> None:
+    writer = csv.writer(stream, lineterminator="\n")
+    if names:
+        writer.writerow(map(spreadsheet_text, names))
+    writer.writerows(map(_csv_cell, row) for row in rows)
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yield a path beside `target` that takes its place on success, so a failed query spares the old file."""
+    if target.exists() and not target.is_file():
+        yield target  # A pipe or a device, such as /dev/stdout.
+        return
+    target = target.resolve()
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        yield partial
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,258 @@
+"""Every stored table, declared once. Writing, `describe` and the schema page all come from here."""
+
+from typing import NamedTuple
+
+TEXT, INTEGER, BIGINT, FLOAT, DOUBLE, BOOLEAN = "VARCHAR", "INTEGER", "BIGINT", "FLOAT", "DOUBLE", "BOOLEAN"
+BOX = "DOUBLE[]"
+PATH = "STRUCT(t DOUBLE[], x DOUBLE[], y DOUBLE[], heading DOUBLE[])"
+FLOAT_PATH = PATH.replace(DOUBLE, FLOAT)
+ROUTE = "STRUCT(x FLOAT[], y FLOAT[])"
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
+    description: str
+
+
+class Table(NamedTuple):
+    name: str
+    description: str
+    key: tuple[str, ...]
+    columns: tuple[Column, ...]
+
+
+_DATASET = ("dataset", TEXT, "Name of the dataset in this warehouse.")
+_SCENE = (_DATASET, ("scene_id", TEXT, "The source's own id of the clip, video or route."))
+_FRAME = (*_SCENE, ("frame", BIGINT, "The source's own: timestamp_us for PhysicalAI, else the frame number."))
+_AGENT = ("agent", TEXT, "ego, or the id of a track within its scene.")
+_EXTRA = ("extra", TEXT, "JSON object of the source's fields that have no column, in the source's own axes.")
+_MODEL = (
+    ("model", TEXT, "Name given to submit."),
+    ("variant", TEXT, "What the model was shown or told: original, edited, left, right or NULL."),
+)
+_FRAME_KEY = ("dataset", "scene_id", "frame")
+
+
+def _table(name: str, description: str, key: tuple[str, ...], *columns: tuple[str, str, str]) -> Table:
+    return Table(name, description, key, tuple(Column(*column) for column in columns))
+
+
+_STORED = (
+    _table(
+        "scenes",
+        "One row per clip, video or route.",
+        ("dataset", "scene_id"),
+        *_SCENE,
+        ("split", TEXT, "The source's split: train, val, test, parking_lane, eval (a held-out set) or NULL."),
+        ("country", TEXT, "DE or US, for the evaluation sets."),
+        ("town", TEXT, "CARLA town."),
+        ("chunk", TEXT, "PhysicalAI chunk that holds the clip."),
+        ("video", TEXT, "Video file, relative to the source."),
+        ("route_ok", BOOLEAN, "SimLingo: the route's result passes the official loader's rule."),
+        ("route_result", TEXT, "SimLingo: the route's result as JSON, with scores and infractions."),
+    ),
+    _table(
+        "frames",
+        "One row per labelled moment.",
+        _FRAME_KEY,
+        *_FRAME,
+        ("time_s", DOUBLE, "Seconds from the start of the scene."),
+        ("speed", DOUBLE, "Ego speed in m/s, where the source gives one."),
+        ("objective", TEXT, "The driving objective in words."),
+        ("difficulty", TEXT, "easy or hard; hard was selected on one base model's errors."),
+        ("source_status", TEXT, "dreamer: evaluated, skipped or no_future."),
+        ("image", TEXT, "Relative to the source: a file, a member of camera/*.zip, or VIDEO#frame=N."),
+        _EXTRA,
+    ),
+    _table(
+        "trajectories",
+        "One row per frame with ego motion: ego frame, x forward, y left, metres, seconds, radians.",
+        _FRAME_KEY,
+        *_FRAME,
+        ("past", PATH, "Path up to and including t = 0."),
+        ("future", PATH, "Path after t = 0."),
+    ),
+    _table(
+        "candidates",
+        "One row per frame and side: a generated lane change and its check fields.",
+        (*_FRAME_KEY, "side"),
+        *_FRAME,
+        ("side", TEXT, "left or right."),
+        ("lane", TEXT, "Direction of the target lane: same or oncoming."),
+        ("path", FLOAT_PATH, "The lane change: 10 points, 0.25 s apart, y left."),
+        ("route", ROUTE, "The shifted route: 20 points, 1 m apart, y left."),
+        ("selected", BOOLEAN, "Published as class 1; NULL without cf_lane_change_v2.npz."),
+        ("width", FLOAT, "Lane width in metres."),
+        ("trans", FLOAT, "Length of the transition in metres."),
+        ("trans_time", FLOAT, "Duration of the transition in seconds (the card's T)."),
+        ("crash", BOOLEAN, "Collides with a logged vehicle or pedestrian within 2.5 s."),
+        ("crash_t0", INTEGER, "First step of the collision; NULL without one."),
+        ("lat_at_crash", FLOAT, "Metres towards the target side at that step; NULL without a collision."),
+        ("alongside_t0", BOOLEAN, "A vehicle is beside the ego in the target lane at t = 0."),
+        ("tgt_gap", FLOAT, "Smallest bumper gap to target-lane vehicles in metres; infinite with none."),
+        ("ttc_end", FLOAT, "Seconds to collision after the 2.5 s; infinite for never."),
+        ("dist_junction", FLOAT, "Metres to the next junction; infinite with none."),
+        ("disp", FLOAT, "Length of the path in metres."),
+        ("lat_end", FLOAT, "Final offset towards the target side in metres."),
+        ("lat_max", FLOAT, "Largest offset towards the target side in metres."),
+        ("lat_end_route", FLOAT, "lat_end measured from the original route."),
+        ("lat_max_route", FLOAT, "lat_max measured from the original route."),
+        ("track_err_max", FLOAT, "Largest distance from the shifted route in metres."),
+        ("speed", FLOAT, "Ego speed at t = 0 in m/s."),
+    ),
+    _table(
+        "intents",
+        "One row per statement of what an agent means to do.",
+        (*_FRAME_KEY, "task", "agent", "annotator", "label"),
+        *_FRAME,
+        ("task", TEXT, "crossing, speed, direction, lane_change or bypass."),
+        _AGENT,
+        ("annotator", TEXT, "Who said so; NULL for generated labels."),
+        ("annotator_order", INTEGER, "The annotator's position in the source file, from 0."),
+        ("label", TEXT, "The class, filled forward; NULL before the annotator's first key frame."),
+        ("is_key_frame", BOOLEAN, "The annotator set the label at this frame."),
+        ("reason", TEXT, "The annotator's explanation, on key frames."),
+        _EXTRA,
+    ),
+    _table(
+        "hazards",
+        "One row per hazard inserted into a frame.",
+        _FRAME_KEY,
+        *_FRAME,
+        ("description", TEXT, "The hazard in words."),
+        ("mask_box", BOX, "[x0, y0, x1, y1] of the edited region, in pixels."),
+        ("prompt", TEXT, "The prompt that made the edit."),
+        ("edit_status", TEXT, "ok for an accepted edit, else the source's error label."),
+        ("edit_error", TEXT, "The source's error message."),
+        ("edited_image", TEXT, "The edited frame, relative to the source."),
+        ("image_width", INTEGER, "Width of the frame in pixels; NULL if its image was absent at ingest."),
+        ("image_height", INTEGER, "Height of the frame in pixels; NULL likewise."),
+    ),
+    _table(
+        "boxes",
+        "One row per object in a frame. Track ids may repeat across object types.",
+        (*_FRAME_KEY, "agent", "object_type"),
+        *_FRAME,
+        _AGENT,
+        ("object_type", TEXT, "pedestrian, car and so on."),
+        ("x1", DOUBLE, "Left edge in pixels."),
+        ("y1", DOUBLE, "Top edge in pixels."),
+        ("x2", DOUBLE, "Right edge in pixels."),
+        ("y2", DOUBLE, "Bottom edge in pixels."),
+        _EXTRA,
+    ),
+    _table(
+        "poses",
+        "One row per raw world pose around a frame: body to world, right-handed.",
+        (*_FRAME_KEY, "timestamp_us"),
+        *_FRAME,
+        ("timestamp_us", BIGINT, "Time of the pose in microseconds, on the source's clock."),
+        *((axis, DOUBLE, f"World {axis} in metres.") for axis in "xyz"),
+        *((f"q{part}", DOUBLE, f"Quaternion {part}.") for part in "xyzw"),
+    ),
+    _table(
+        "questions",
+        "One row per LLaVA question, at its window's last observed frame.",
+        ("dataset", "scene_id", "question_id"),
+        *_FRAME,
+        ("question_id", TEXT, "The question's id in the LLaVA file."),
+        _AGENT,
+        ("annotator", TEXT, "The annotator as the question's id names them."),
+        ("window_start", BIGINT, "First frame of the window."),
+        ("window_end", BIGINT, "Last frame of the window."),
+        ("question", TEXT, "The question as asked."),
+        ("answer", TEXT, "The expected answer."),
+        ("label", TEXT, "That answer as cross, not_cross or not_sure."),
+        _EXTRA,
+    ),
+    _table(
+        "bypasses",
+        "One row per frame of an expert bypass. Its answer is in intents.",
+        (*_FRAME_KEY, "segment"),
+        *_FRAME,
+        ("segment", BIGINT, "Index of the bypass segment."),
+        ("scenario", TEXT, "The CARLA scenario."),
+        ("side", TEXT, "left or right."),
+        ("visible", BOOLEAN, "The cause is visible in the image."),
+    ),
+    _table(
+        "predictions",
+        "One row per model, frame, variant and mode.",
+        (*_FRAME_KEY, "model", "variant", "mode"),
+        *_FRAME,
+        *_MODEL,
+        ("mode", INTEGER, "Position among the frame's modes as submitted, from 0."),
+        ("mode_rank", INTEGER, "1 for the most probable mode; ties, and no probabilities, go by position."),
+        ("probability", DOUBLE, "The model's probability, if it gave one."),
+        ("path", PATH, "The predicted path; NULL where the output was invalid."),
+    ),
+    _table(
+        "answers",
+        "One row per model, frame, variant, task, and agent or question.",
+        (*_FRAME_KEY, "model", "variant", "task", "agent", "question_id"),
+        *_FRAME,
+        *_MODEL,
+        ("task", TEXT, "A task of intents, or hazard."),
+        _AGENT,
+        ("question_id", TEXT, "The LLaVA question answered, if any."),
+        ("label", TEXT, "The class (for hazards, detected or not_detected); NULL where unreadable."),
+        ("probability", DOUBLE, "The model's probability of cross, or of a hazard."),
+        ("text", TEXT, "The model's own words."),
+        ("box", BOX, "[x0, y0, x1, y1] of the hazard it saw, in pixels."),
+    ),
+    _table(
+        "hazard_corrections",
+        "One row per scene whose hazard category you corrected.",
+        ("dataset", "scene_id"),
+        *_SCENE,
+        ("category", TEXT, "The category that replaces the computed one."),
+    ),
+    _table(
+        "rejects",
+        "One row per input row that --skip-bad left out.",
+        (),
+        _DATASET,
+        ("file", TEXT, "The file, relative to the source."),
+        (
+            "line",
+            BIGINT,
+            "Its line, or its row in a file without lines; NULL for a whole file or a part of one.",
+        ),
+        ("reason", TEXT, "What was wrong."),
+    ),
+)
+
+TABLES = {table.name: table for table in _STORED}
+
+# These two are read from the snapshot, not from Parquet.
+DATASETS = _table(
+    "datasets",
+    "One row per dataset in the warehouse.",
+    ("dataset",),
+    _DATASET,
+    ("format", TEXT, "The reader that loaded it."),
+    ("synthetic", BOOLEAN, "Made by a sample writer: no evidence about the real dataset."),
+    ("scenes", BIGINT, "Rows in scenes."),
+    ("frames", BIGINT, "Rows in frames."),
+    ("horizon_s", DOUBLE, "Nominal horizon of its paths in seconds."),
+    ("rate_hz", DOUBLE, "Points per second in its paths."),
+    ("licence", TEXT, "The source's licence."),
+    ("use_limits", TEXT, "What the source says it may be used for."),
+    ("source", TEXT, "Where it was ingested from."),
+    ("fingerprint", TEXT, "Digest of the source's label files."),
+)
+MODELS = _table(
+    "models",
+    "One row per submission: model, dataset, task and variant.",
+    ("model", "dataset", "task", "variant"),
+    _MODEL[0],
+    _DATASET,
+    ("task", TEXT, "trajectory, hazard, or a task of intents."),
+    _MODEL[1],
+    ("n", BIGINT, "Rows stored."),
+    ("modes", INTEGER, "Most modes in any one frame, for trajectories."),
+    ("made_for", TEXT, "For crossing, the truth its file was made for: votes, official or questions."),
+    ("warning", TEXT, "The classic mistake that its paths look like, if any."),
+    ("source", TEXT, "The submitted file."),
+)

@@ -1,0 +1,104 @@
+"""The SQL that presents one snapshot's files and entries as views."""
+
+import glob
+from collections.abc import Sequence
+from pathlib import Path
+
+from drivehouse.queries.sqltext import literal, quote_name, quote_text
+from drivehouse.warehouse.schema import DATASETS, DOUBLE, MODELS, TABLES, TEXT, Column
+from drivehouse.warehouse.snapshot import Snapshot
+from drivehouse.warehouse.store import Store
+
+VIEW_NAMES = (*TABLES, DATASETS.name, MODELS.name, "_published_counts", "_frames_with_fields")
+
+_PUBLISHED = (Column("dataset", TEXT, ""), Column("measure", TEXT, ""), Column("published", "BIGINT", ""))
+_SAMPLES_COLUMNS = {
+    *(column.name for table in ("frames", "scenes", "trajectories") for column in TABLES[table].columns),
+    *("maneuver", "hazard", "hazard_category"),
+}
+
+
+def read_files_sql(paths: Sequence[Path]) -> str:
+    # DuckDB reads [ * ? in a path as a pattern, and a folder named a=b as a column.
+    return f"read_parquet({literal([glob.escape(str(path)) for path in paths])}, hive_partitioning := false)"
+
+
+def view_sql(store: Store, snapshot: Snapshot, name: str) -> str:
+    return f"CREATE VIEW {name} AS {_select(store, snapshot, name)}"
+
+
+def _select(store: Store, snapshot: Snapshot, name: str) -> str:
+    if name == DATASETS.name:
+        return _values(DATASETS.columns, _dataset_rows(store, snapshot))
+    if name == MODELS.name:
+        return _values(MODELS.columns, _model_rows(snapshot))
+    if name == "_published_counts":
+        return _values(_PUBLISHED, [(d.name, *n) for d in snapshot.datasets for n in d.facts.published.items()])
+    if name == "_frames_with_fields":
+        return f"SELECT {', '.join(['*', *_field_columns(snapshot)])} FROM frames"
+    paths = [store.root / file.path for file in snapshot.files(name)]
+    return f"FROM {read_files_sql(paths)}" if paths else _values(TABLES[name].columns, [])
+
+
+def _dataset_rows(store: Store, snapshot: Snapshot) -> list[tuple[object, ...]]:
+    return [
+        (
+            *(
+                dataset.name,
+                dataset.format,
+                dataset.synthetic,
+                dataset.rows("scenes"),
+                dataset.rows("frames"),
+            ),
+            *(
+                dataset.facts.horizon_s,
+                dataset.facts.rate_hz,
+                dataset.facts.licence,
+                dataset.facts.use_limits,
+            ),
+            *(store.located(dataset.source), dataset.fingerprint),
+        )
+        for dataset in snapshot.datasets
+    ]
+
+
+def _model_rows(snapshot: Snapshot) -> list[tuple[object, ...]]:
+    return [
+        (*s.key, sum(file.rows for file in s.files), s.modes, s.made_for, s.warning, s.source)
+        for s in snapshot.submissions
+    ]
+
+
+def _values(columns: Sequence[Column], rows: Sequence[Sequence[object]]) -> str:
+    names = ", ".join(quote_name(column.name) for column in columns)
+    body = ", ".join(
+        "(" + ", ".join(f"{literal(v)}::{column.type}" for v, column in zip(row, columns, strict=True)) + ")"
+        for row in rows or [[None] * len(columns)]
+    )
+    return f"FROM (VALUES {body}) AS stated({names})" + ("" if rows else " WHERE false")
+
+
+def _field_columns(snapshot: Snapshot) -> list[str]:
+    """One column per declared key of `extra`. A name that samples already has gets the prefix source_."""
+    declared: dict[str, list[tuple[str, str, str]]] = {}
+    for dataset in snapshot.datasets:
+        for key, sql_type in dataset.facts.fields.items():
+            name = f"source_{key}" if key.lower() in _SAMPLES_COLUMNS else key
+            declared.setdefault(name.lower(), []).append((dataset.name, key, sql_type))
+    return [
+        "CASE dataset "
+        + " ".join(f"WHEN {quote_text(dataset)} THEN extra ->> {_pointer(key)}" for dataset, key, _ in uses)
+        + f" END::{common_type({sql_type for *_, sql_type in uses})} AS {quote_name(name)}"
+        for name, uses in declared.items()
+    ]
+
+
+def _pointer(key: str) -> str:
+    return quote_text("/" + key.replace("~", "~0").replace("/", "~1"))
+
+
+def common_type(types: set[str]) -> str:
+    """The SQL type that holds values of all these scalar types."""
+    if len(types) == 1:
+        return next(iter(types))
+    return DOUBLE if types == {DOUBLE, "BIGINT"} else TEXT
