@@ -1,0 +1,45 @@
+"""PhysicalAI-AV-Counterfactual: manifest.jsonl, with a pickle of world poses and two images per line."""
+
+from functools import partial
+from pathlib import Path
+
+from drivehouse.ingest.decoding import first_json_line
+from drivehouse.ingest.marker import is_synthetic
+from drivehouse.ingest.source import Reader, Shard, Source
+from drivehouse.warehouse.snapshot import Facts
+
+MAIN_FILE = "manifest.jsonl"
+_FACTS = Facts(
+    licence="CC BY-NC 4.0",
+    use_limits="Non-commercial research, with attribution. For evaluation only, not for training.",
+    horizon_s=6.0,
+    rate_hz=4.0,
+    published={"scenes": 87, "objectives": 55},
+)
+
+
+def detect(folder: Path, names: set[str]) -> Source | None:
+    if MAIN_FILE not in names:
+        return None
+    first = first_json_line(folder / MAIN_FILE)
+    if first and not {"hazard", "pkl_path", "mask_box"} & set(first):
+        return None
+    return Source(
+        format="counterfactual",
+        name="counterfactual",
+        location=folder,
+        root=folder,
+        synthetic=is_synthetic(folder),
+        facts=_FACTS,
+        plan=partial(_plan, folder),
+    )
+
+
+def _plan(folder: Path, scratch: Path) -> list[Shard]:
+    from drivehouse.ingest.formats.counterfactual import manifest  # It loads SciPy, which takes long.
+
+    identify = partial(manifest.identify, folder / MAIN_FILE)
+    return [Shard("manifest", identify, partial(manifest.read, folder / MAIN_FILE))]
+
+
+READER = Reader((MAIN_FILE,), detect)

@@ -1,0 +1,173 @@
+"""Reads the manifest and its pickles into tables."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from PIL import Image
+
+from drivehouse.ingest.decoding import Finite, Int64, Name, convert, decode, extra_json, match_label
+from drivehouse.ingest.files import read_lines, read_whole
+from drivehouse.ingest.formats.counterfactual.ego_frame import resample_in_ego_frame
+from drivehouse.ingest.formats.counterfactual.safe_pickle import load_pickle
+from drivehouse.ingest.formats.evaluation import FUTURE_TIMES_S, PAST_TIMES_S
+from drivehouse.ingest.limits import MAX_PATH_POINTS, MAX_PICKLE_BYTES
+from drivehouse.ingest.path_arrays import grid_paths
+from drivehouse.ingest.sink import BadValueError, Sink, located
+from drivehouse.ingest.source import Identity, digest, identify_files
+from drivehouse.queries.errors import DrivehouseError
+from drivehouse.warehouse.media import OutsideSourceError, path_inside, relative_reference
+
+_POSE_FIELDS = ("x", "y", "z", "qx", "qy", "qz", "qw")
+_IN_COLUMNS = {
+    *("scene_id", "timestamp", "original_path", "edited_path", "hazard", "objective", "mask_box", "prompt"),
+    *("status", "error", "pkl_path"),
+}
+
+
+class Entry(msgspec.Struct):
+    scene_id: Name
+    timestamp: Int64
+    status: Name
+    pkl_path: str | None = None
+    original_path: str | None = None
+    edited_path: str | None = None
+    hazard: str | None = None
+    objective: str | None = None
+    mask_box: tuple[Finite, Finite, Finite, Finite] | None = None
+    prompt: str | None = None
+    error: str | None = None
+
+
+class Pose(msgspec.Struct):
+    timestamp: Int64
+    x: Finite
+    y: Finite
+    z: Finite
+    qx: Finite
+    qy: Finite
+    qz: Finite
+    qw: Finite
+
+
+class Window(msgspec.Struct):
+    t_frame_us: Int64
+    past: list[Pose]
+    future: list[Pose]
+    scene_id: str | None = None
+    chunk_name: str | None = None
+
+
+Tables = dict[str, dict[str, Any]]
+
+
+def identify(manifest: Path) -> Identity:
+    files, sizes = [manifest], []
+    for _, line in read_lines(manifest):
+        with suppress(BadValueError, DrivehouseError, OSError):  # Reading reports these.
+            entry: Entry = decode(line, Entry)
+            sizes.append(_image_size(manifest.parent, entry))
+            if (pickle := path_inside(manifest.parent, entry.pkl_path or "")).is_file():
+                files.append(pickle)
+    return identify_files(files, stamp=digest(sizes))
+
+
+def read(manifest: Path, sink: Sink) -> None:
+    chunks: dict[str, str | None] = {}
+    lines_by_key: dict[tuple[str, int], int] = {}
+    for number, line in read_lines(manifest):
+        with sink.rejecting(manifest, number):
+            fields: dict[str, Any] = decode(line, dict[str, Any])
+            entry: Entry = convert(fields, Entry)
+            key = entry.scene_id, entry.timestamp
+            if key in lines_by_key:
+                raise BadValueError(f"scene_id and timestamp repeat those of line {lines_by_key[key]}")
+            tables, chunk = _tables(manifest.parent, entry, fields)
+            lines_by_key[key] = number
+            chunks[entry.scene_id] = chunks.get(entry.scene_id) or chunk
+            for table, columns in tables.items():
+                frames = np.full(len(next(iter(columns.values()))), entry.timestamp)
+                sink.write(table, {"scene_id": entry.scene_id, "frame": frames} | columns)
+    sink.write("scenes", {"scene_id": list(chunks), "split": "eval", "chunk": list(chunks.values())})
+
+
+def _tables(root: Path, entry: Entry, fields: dict[str, Any]) -> tuple[Tables, str | None]:
+    status = match_label(entry.status, ("ok",)) or entry.status
+    for required in ("hazard", "mask_box", "pkl_path") if status == "ok" else ():
+        if not getattr(entry, required):
+            raise BadValueError(f"missing field {required}")
+    original, edited, pickle = (
+        relative_reference(path) if path else None for path in (entry.original_path, entry.edited_path, entry.pkl_path)
+    )
+    width, height = _image_size(root, entry)
+    extra = {name: value for name, value in fields.items() if name not in _IN_COLUMNS} | {"pkl_path": pickle}
+    tables: Tables = {}
+    chunk = None
+    if pickle and (status == "ok" or (root / pickle).exists()):
+        with located(root / pickle):
+            window, metadata = _read_window(path_inside(root, pickle), entry)
+            tables = _motion_tables(window)
+        chunk, extra = window.chunk_name, metadata | extra
+    tables["frames"] = {
+        "time_s": [entry.timestamp / 1e6],
+        "objective": [entry.objective],
+        "image": [original],
+        "extra": [extra_json(extra)],
+    }
+    tables["hazards"] = {
+        "description": [entry.hazard],
+        "mask_box": [entry.mask_box],
+        "prompt": [entry.prompt],
+        "edit_status": [status],
+        "edit_error": [entry.error],
+        "edited_image": [edited],
+        "image_width": [width],
+        "image_height": [height],
+    }
+    return tables, chunk
+
+
+def _read_window(path: Path, entry: Entry) -> tuple[Window, dict[str, Any]]:
+    stored: dict[str, Any] = convert(load_pickle(read_whole(path, MAX_PICKLE_BYTES)), dict[str, Any])
+    for name in ("past", "future"):
+        if isinstance(stored.get(name), list | tuple) and len(stored[name]) > MAX_PATH_POINTS:
+            raise BadValueError(f"field {name}: over the limit of {MAX_PATH_POINTS:,} points per path")
+    # Scalars only: a pickle's containers can share parts, and unfold without bound.
+    metadata = {name: v for name, v in stored.items() if isinstance(v, str | int | float | None)}
+    try:
+        msgspec.json.encode(metadata)
+    except (UnicodeError, ValueError) as error:
+        raise BadValueError(f"a field cannot be stored as text ({error})") from None
+    window: Window = convert(stored, Window)
+    if window.scene_id not in (None, entry.scene_id):
+        raise BadValueError(f"field scene_id: {window.scene_id!r}, but the manifest says {entry.scene_id!r}")
+    return window, {name: v for name, v in metadata.items() if name not in ("scene_id", "chunk_name")}
+
+
+def _motion_tables(window: Window) -> Tables:
+    poses = sorted({pose.timestamp: pose for pose in window.past + window.future}.items())
+    timestamps_us = np.array([timestamp for timestamp, _ in poses], dtype=np.int64)
+    values = np.array([msgspec.structs.astuple(pose)[1:] for _, pose in poses]).reshape(-1, len(_POSE_FIELDS))
+    times_s = (timestamps_us - window.t_frame_us) / 1e6
+    if not (np.diff(times_s) > 0).all():
+        raise BadValueError("field timestamp: the poses lie too far from t_frame_us to tell apart")
+    paths = {}
+    for name, grid_s in (("past", PAST_TIMES_S), ("future", FUTURE_TIMES_S)):
+        ego, reached = resample_in_ego_frame(times_s, values[:, :3], values[:, 3:], grid_s)
+        x_m, y_m, heading_rad = ego.T[:, None]
+        paths[name] = grid_paths(grid_s, x_m, y_m, heading_rad, reached[None])
+    raw = {"timestamp_us": timestamps_us} | dict(zip(_POSE_FIELDS, values.T, strict=True))
+    return {"trajectories": paths, "poses": raw}
+
+
+def _image_size(root: Path, entry: Entry) -> tuple[int, int] | tuple[None, None]:
+    """The size of the image that the mask was drawn on. A missing image is never an error."""
+    for reference in (entry.original_path, entry.edited_path):
+        with suppress(OSError, ValueError, OutsideSourceError, Image.DecompressionBombError):
+            path = path_inside(root, reference or "")
+            if path.is_file():
+                with Image.open(path, formats=["PNG", "JPEG", "WEBP"]) as image:
+                    return image.size
+    return None, None

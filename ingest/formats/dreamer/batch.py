@@ -1,0 +1,70 @@
+"""Checks a batch of an .npz file's rows, a whole field at a time."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from drivehouse.ingest.formats.dreamer.files import FRAME_BITS
+from drivehouse.ingest.formats.dreamer.npz import Npz
+from drivehouse.ingest.path_arrays import Array
+from drivehouse.queries.errors import InputError
+
+Reject = Callable[[InputError], None]
+
+
+class Batch:
+    """Notes bad rows while fields are read. `good` then says which rows to keep."""
+
+    def __init__(self, npz: Npz, start: int, fields: dict[str, Array], reject: Reject) -> None:
+        self.fields = fields
+        self.good = np.ones(len(next(iter(fields.values()))), dtype=bool)
+        self._npz, self._start, self.reject = npz, start, reject
+
+    def require(self, holds: Array, field: str, expected: str) -> None:
+        for row in np.flatnonzero(self.good & ~holds):
+            value = self.fields[field][row]
+            got = f", got {value}" if np.ndim(value) == 0 else ""
+            self.reject(self._npz.error(f"field {field}: expected {expected}{got}", self._start + int(row)))
+        self.good &= holds
+
+    def integers(self, field: str, low: int, high: int) -> Array:
+        """The field as integers in [low, high); bad rows hold `low`, so that they can still index."""
+        values = self.fields[field]
+        holds = (values >= low) & (values < np.int64(high))
+        if values.dtype.kind == "f":
+            holds &= values == np.floor(values)
+        self.require(holds, field, f"a whole number from {low} to {high - 1}")
+        return np.where(holds, values, low).astype(np.int64)
+
+    def lookup(self, field: str, table: Array) -> Array:
+        indices = self.integers(field, 0, len(table))
+        return table[indices] if len(table) else indices
+
+    def frame_keys(self, route_numbers: Array, frame_field: str) -> Array:
+        keys: Array = route_numbers << FRAME_BITS | self.integers(frame_field, 0, 2**FRAME_BITS)
+        return keys
+
+    def floats(self, field: str) -> Array:
+        with np.errstate(over="ignore"):
+            return self.fields[field].astype(np.float32)
+
+    def finite(self, field: str) -> Array:
+        values = self.floats(field)
+        if not np.isfinite(values).all():
+            self.require(np.asarray(np.isfinite(values).reshape(len(values), -1).all(axis=1)), field, "finite numbers")
+        return values
+
+    def flags(self, field: str) -> Array:
+        return self.integers(field, 0, 2).astype(bool)
+
+
+def words(vocabulary: Sequence[str], codes: Array) -> pa.Array:
+    return pa.array(vocabulary, pa.string()).take(codes)
+
+
+def is_among(keys: Array, sorted_keys: Array) -> Array:
+    if not len(sorted_keys):
+        return np.zeros(len(keys), dtype=bool)
+    found: Array = sorted_keys[np.searchsorted(sorted_keys, keys).clip(max=len(sorted_keys) - 1)] == keys
+    return found

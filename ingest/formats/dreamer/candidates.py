@@ -1,0 +1,89 @@
+"""The shard for candidates: all of them with their check fields, or the training subset's without."""
+
+import numpy as np
+import pyarrow as pa
+
+from drivehouse.ingest.formats.dreamer.batch import Batch, is_among, words
+from drivehouse.ingest.formats.dreamer.files import CLASSES, MAIN, Files, Routes
+from drivehouse.ingest.formats.dreamer.labels import class_one
+from drivehouse.ingest.path_arrays import Array, grid_paths, mirrored, point_lists
+from drivehouse.ingest.sink import Sink
+from drivehouse.queries.labels import SIDES
+from drivehouse.queries.sqltext import Row
+
+_STEP_S = 0.25
+_LANES = ("same", "oncoming")
+_NONE = 99  # The source's "no vehicle" and "never".
+_MEASURES = (
+    *("width", "trans", "T", "disp", "speed", "track_err_max"),
+    *("lat_end", "lat_max", "lat_end_route", "lat_max_route"),
+)
+_CHECK_FIELDS = (
+    *_MEASURES,
+    "crash",
+    "crash_t0",
+    "lat_at_crash",
+    "alongside_t0",
+    "tgt_gap",
+    "ttc_end",
+    "dist_junction",
+)
+
+
+def read_candidates(files: Files, routes: Routes, sink: Sink) -> None:
+    file, prefix = (MAIN, "") if MAIN in files.names else (CLASSES, "lc_")
+    published = _published_keys(files, routes) if CLASSES in files.names else None
+    with files.open(file) as npz:
+        has_lane = file == MAIN or "lc_type" in npz.names
+        scalars = [prefix + name for name in ("route_id", "frame", "side", "type") if has_lane or name != "type"]
+        scalars += _CHECK_FIELDS if file == MAIN else ()
+        for start, fields in npz.batches(scalars, [f"{prefix}waypoints", f"{prefix}route"]):
+            # In the training subset, the other shard reports the rows whose keys are bad.
+            batch = Batch(npz, start, fields, sink.reject if file == MAIN else lambda error: None)
+            keys = batch.frame_keys(batch.lookup(f"{prefix}route_id", routes.of(file)), f"{prefix}frame")
+            sides = batch.integers(f"{prefix}side", 0, len(SIDES))
+            batch.reject = sink.reject
+            columns = {
+                "side": words(SIDES, sides),
+                "lane": words(_LANES, batch.integers(f"{prefix}type", 1, 3) - 1) if has_lane else None,
+                "selected": None if published is None else is_among(keys * 2 + sides, published),
+                **_geometry(batch.finite(f"{prefix}waypoints"), batch.finite(f"{prefix}route")),
+                **(_checks(batch) if file == MAIN else {}),
+            }
+            if not batch.good.all():
+                columns = {k: pa.array(v).filter(batch.good) for k, v in columns.items() if v is not None}
+            sink.write("candidates", routes.key_columns(keys[batch.good]) | columns)
+
+
+def _published_keys(files: Files, routes: Routes) -> Array:
+    with files.open(CLASSES) as npz:
+        keys = [keys * 2 + sides for keys, sides in class_one(npz, routes, lambda error: None)]
+    return np.sort(np.concatenate([np.empty(0, dtype=np.int64), *keys]))
+
+
+def _geometry(waypoints_m: Array, route_m: Array) -> Row:
+    times_s = np.arange(1, waypoints_m.shape[1] + 1) * _STEP_S
+    route_lengths = np.full(len(route_m), route_m.shape[1])
+    return {
+        "path": grid_paths(times_s, waypoints_m[..., 0], mirrored(waypoints_m[..., 1])),
+        "route": point_lists(route_lengths, {"x": route_m[..., 0], "y": mirrored(route_m[..., 1])}),
+    }
+
+
+def _checks(batch: Batch) -> Row:
+    columns: Row = {"trans_time" if name == "T" else name: batch.finite(name) for name in _MEASURES}
+    for name in ("tgt_gap", "ttc_end"):
+        values = batch.floats(name)
+        batch.require(~np.isnan(values), name, f"a number ({_NONE} for none)")
+        columns[name] = np.where(values == _NONE, np.float32(np.inf), values)
+    junction_m = batch.floats("dist_junction")
+    crash = batch.flags("crash")
+    step, offset_m = batch.floats("crash_t0"), batch.floats("lat_at_crash")
+    no_step = ~(crash & (np.abs(step) < 2**30))
+    return columns | {
+        "dist_junction": np.where(np.isnan(junction_m), np.float32(np.inf), junction_m),
+        "alongside_t0": batch.flags("alongside_t0"),
+        "crash": crash,
+        "crash_t0": pa.array(np.where(no_step, 0, step).astype(np.int32), mask=no_step),
+        "lat_at_crash": pa.array(offset_m, mask=~crash | np.isnan(offset_m)),
+    }

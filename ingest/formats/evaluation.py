@@ -1,0 +1,147 @@
+"""PhysicalAI-DE-Evaluation and its US sibling: dataset.jsonl, one frame with its ego paths per line."""
+
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from drivehouse.ingest.decoding import (
+    Finite,
+    Int64,
+    Name,
+    convert,
+    decode,
+    extra_json,
+    first_json_line,
+    require_label,
+)
+from drivehouse.ingest.files import read_lines
+from drivehouse.ingest.marker import is_synthetic
+from drivehouse.ingest.path_arrays import Array, grid_paths
+from drivehouse.ingest.sink import BadValueError, Sink
+from drivehouse.ingest.source import Reader, Shard, Source, identify_files
+from drivehouse.warehouse.media import relative_reference
+from drivehouse.warehouse.snapshot import Facts
+
+MAIN_FILE = "dataset.jsonl"
+_STEP_S = 0.25
+PAST_TIMES_S = np.arange(-8, 1) * _STEP_S
+FUTURE_TIMES_S = np.arange(1, 25) * _STEP_S
+_BATCH_ROWS = 2048
+_ANCHOR_TOLERANCE_M = 0.01
+_DE_COUNTS = {"frames": 19_999, "frames hard": 2_860, "frames easy": 17_139}
+
+Poses = list[tuple[Finite, Finite, Finite]]
+
+
+class Record(msgspec.Struct):
+    chunk_name: Name
+    scene_id: Name
+    timestamp_us: Int64
+    egomotion: Poses
+    ground_truth_waypoints: Poses
+    objective: str
+    difficulty: str
+
+
+def detect(folder: Path, names: set[str]) -> Source | None:
+    if MAIN_FILE not in names:
+        return None
+    file = folder / MAIN_FILE
+    first = first_json_line(file)
+    if first and not {"egomotion", "ground_truth_waypoints"} & set(first):
+        return None
+    # No row names its country, but only US rows carry a shard_id.
+    country = "US" if first and first.get("shard_id") is not None else "DE"
+    shard = Shard("records", partial(identify_files, [file]), partial(_read, file, country))
+    return Source(
+        format="evaluation",
+        name=f"{country.lower()}_eval",
+        location=folder,
+        root=folder,
+        synthetic=is_synthetic(folder),
+        facts=Facts(
+            licence="Not stated on its card; the terms of its parent, NVIDIA's PhysicalAI-AV, may apply",
+            use_limits="Held out for evaluation: training on it spoils every comparison made with it.",
+            horizon_s=6.0,
+            rate_hz=1 / _STEP_S,
+            published=_DE_COUNTS if country == "DE" else {},
+        ),
+        plan=lambda scratch: [shard],
+        own_folders=("camera", "chunk_*"),
+    )
+
+
+def _read(file: Path, country: str, sink: Sink) -> None:
+    chunks: dict[str, str] = {}
+    lines_by_key: dict[tuple[str, int], int] = {}
+    batch: list[tuple[Record, str | None]] = []
+    for number, line in read_lines(file):
+        with sink.rejecting(file, number):
+            record, extra = _parse(line)
+            key = record.scene_id, record.timestamp_us
+            if key in lines_by_key:
+                raise BadValueError(f"scene_id and timestamp_us repeat those of line {lines_by_key[key]}")
+            lines_by_key[key] = number
+            chunks.setdefault(record.scene_id, record.chunk_name)
+            batch.append((record, extra))
+        if len(batch) == _BATCH_ROWS:
+            _write(batch, sink)
+            batch = []
+    _write(batch, sink)
+    scenes = {"scene_id": list(chunks), "split": "eval", "country": country, "chunk": list(chunks.values())}
+    sink.write("scenes", scenes)
+
+
+def _parse(line: bytes) -> tuple[Record, str | None]:
+    fields: dict[str, Any] = decode(line, dict[str, Any])
+    record: Record = convert(fields, Record)
+    record.difficulty = require_label(record.difficulty, ("easy", "hard"), "difficulty")
+    # The card gives no times, only these lengths, so any other length leaves the spacing in doubt.
+    for name, poses, expected in (
+        ("egomotion", record.egomotion, len(PAST_TIMES_S)),
+        ("ground_truth_waypoints", record.ground_truth_waypoints, len(FUTURE_TIMES_S)),
+    ):
+        if len(poses) != expected:
+            raise BadValueError(f"field {name}: expected {expected} points, got {len(poses)}")
+    if max(map(abs, record.egomotion[-1][:2])) > _ANCHOR_TOLERANCE_M:
+        raise BadValueError("field egomotion: it must end at the present anchor, [0, 0, 0]")
+    relative_reference(_image(record))
+    return record, extra_json(fields, Record.__struct_fields__)
+
+
+def _image(record: Record) -> str:
+    return f"{record.chunk_name}/{record.scene_id}/{record.timestamp_us}.png"
+
+
+def _write(batch: list[tuple[Record, str | None]], sink: Sink) -> None:
+    if not batch:
+        return
+    records = [record for record, _ in batch]
+    timestamps_us = np.array([record.timestamp_us for record in records], dtype=np.int64)
+    key = {"scene_id": [record.scene_id for record in records], "frame": timestamps_us}
+    sink.write(
+        "frames",
+        key
+        | {
+            "time_s": timestamps_us / 1e6,
+            "objective": [record.objective for record in records],
+            "difficulty": [record.difficulty for record in records],
+            "image": [_image(record) for record in records],
+            "extra": [extra for _, extra in batch],
+        },
+    )
+    past = _paths([record.egomotion for record in records], PAST_TIMES_S)
+    future = _paths([record.ground_truth_waypoints for record in records], FUTURE_TIMES_S)
+    sink.write("trajectories", key | {"past": past, "future": future})
+
+
+def _paths(rows: list[list[tuple[float, float, float]]], times_s: Array) -> Any:
+    values = np.fromiter(chain.from_iterable(chain.from_iterable(rows)), np.float64)
+    return grid_paths(times_s, *values.reshape(len(rows), -1, 3).transpose(2, 0, 1))
+
+
+READER = Reader((MAIN_FILE,), detect)

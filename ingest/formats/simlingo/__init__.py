@@ -1,0 +1,85 @@
+"""SimLingo's own measurements: one small gzip file per frame, in route folders four levels deep."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from functools import partial
+from pathlib import Path
+
+from drivehouse.ingest.formats.carla_routes import SIMLINGO_LICENCE
+from drivehouse.ingest.formats.simlingo.routes import FIELDS, RESULT_FILE, measurement_files, read_routes
+from drivehouse.ingest.marker import is_synthetic
+from drivehouse.ingest.source import Identity, Reader, Shard, Source, bucket_of, digest, subfolders
+from drivehouse.warehouse.snapshot import Facts
+
+_BUCKETS = 64
+_ROUTE_DEPTH = 4
+_GROUPS = ("lb1_split", "training_*", "validation_*", "other_scenario*")
+_FACTS = Facts(
+    licence=SIMLINGO_LICENCE, use_limits="Non-commercial use only.", horizon_s=2.5, rate_hz=4.0, fields=FIELDS
+)
+
+
+def detect(folder: Path, names: set[str]) -> Source | None:
+    """Accept data/simlingo under any name, or a folder within it down to one route."""
+    lineage = (folder, *folder.parents)
+    for depth, root in enumerate(lineage[: _ROUTE_DEPTH + 1]):
+        groups = {lineage[depth - 1].name} if depth else names
+        is_likely = root.name == "simlingo" or any(fnmatch(name, group) for name in groups for group in _GROUPS)
+        if is_likely and next(_route_folders(folder, _ROUTE_DEPTH - depth), None):
+            return Source(
+                format="simlingo",
+                name="simlingo",
+                location=folder,
+                root=root,
+                synthetic=any(map(is_synthetic, (root, *root.parents[:2]))),
+                facts=_FACTS,
+                plan=partial(_plan, root, folder, _ROUTE_DEPTH - depth),
+                own_folders=("*",),
+                resumable=True,
+            )
+    return None
+
+
+def _route_folders(folder: Path, depth: int) -> Iterator[Path]:
+    if depth:
+        for child in subfolders(folder):
+            yield from _route_folders(child, depth - 1)
+    elif (folder / "measurements").is_dir():
+        yield folder
+
+
+def _plan(root: Path, folder: Path, depth: int, scratch: Path) -> list[Shard]:
+    """A route's bucket depends on its name alone, so new routes leave the other buckets as they were."""
+    buckets: dict[int, list[str]] = defaultdict(list)
+    for route in _route_folders(folder, depth):
+        name = route.relative_to(root).as_posix()
+        buckets[bucket_of(name, _BUCKETS)].append(name)
+    return [
+        Shard(f"bucket {bucket}", partial(_identify, root, routes), partial(read_routes, root, routes))
+        for bucket, routes in sorted(buckets.items())
+    ]
+
+
+def _identify(root: Path, routes: list[str]) -> Identity:
+    """By names and sizes, with modification times as the stamp: reading millions of files is the work itself."""
+    fingerprints, stamps, size_bytes = [], [], 0
+    for route in routes:
+        files = measurement_files(root / route)
+        stats = [_size_and_time(path) for path in (*files.values(), str(root / route / RESULT_FILE))]
+        fingerprints.append(digest([route, list(files), [size for size, _ in stats]]))
+        stamps.append(digest([stats]))
+        size_bytes += sum(size for size, _ in stats)
+    return Identity(digest(fingerprints), digest(stamps), size_bytes)
+
+
+def _size_and_time(path: str) -> tuple[int, int]:
+    try:
+        stat = os.stat(path)  # noqa: PTH116 - a Path per file would double the time
+    except OSError:
+        return 0, 0  # Reading it says what is wrong.
+    return stat.st_size, stat.st_mtime_ns
+
+
+READER = Reader(("[0-9][0-9][0-9][0-9].json.gz", RESULT_FILE), detect)

@@ -1,0 +1,43 @@
+"""Turns the paths given to `ingest` into sources."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from drivehouse.ingest.admission import named_sources
+from drivehouse.ingest.discovery import UNFINISHED_SUFFIXES, absolute, source_of_main_file, sources_in
+from drivehouse.ingest.files import open_input
+from drivehouse.ingest.source import Source
+from drivehouse.queries.errors import DrivehouseError, InputError
+
+
+def locate(
+    paths: Sequence[str | os.PathLike[str]],
+    name: str | None,
+    rate_hz: float | None,
+    renames: Mapping[str, str],
+    y_right: bool,
+) -> list[Source]:
+    if not paths:
+        raise DrivehouseError("Give at least one path to ingest.")
+    has_own_options = rate_hz is not None or bool(renames) or y_right
+    found: list[Source] = []
+    for path in map(absolute, paths):
+        if path.is_dir():
+            if has_own_options:
+                raise DrivehouseError(f"--rate, --map and --y-right are for a file of your own, not for {path}.")
+            found += sources_in(path)
+            continue
+        if not path.exists() and not path.is_symlink():
+            raise InputError(path, "no such file or folder")
+        if path.name.endswith(UNFINISHED_SUFFIXES):
+            raise InputError(path, "the file is half-downloaded; finish the download first")
+        open_input(path).close()
+        if not has_own_options and (source := source_of_main_file(path)):
+            found.append(source)
+        else:
+            # Only this reader needs Arrow's compute functions, which take long to load.
+            from drivehouse.ingest.formats import own_trajectories
+            from drivehouse.ingest.timed_paths import Timing
+
+            found.append(own_trajectories.source(path, name, Timing(rate_hz, y_right), renames))
+    return named_sources(found, name)
