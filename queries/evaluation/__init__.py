@@ -1,0 +1,1 @@
+"""Leaderboards and comparisons, as functions of a connection. One module per kind of task."""

@@ -1,0 +1,75 @@
+"""95% intervals that take the scene as the unit, since the frames of one clip are not independent.
+
+Every statistic here is a function of sums over scenes, so leaving out one scene at a time (the jackknife)
+gives its standard error exactly, with no resampling and no seed.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Totals = Mapping[str, Array]  # Each array has one entry per scene.
+Statistic = Callable[[Totals], Array]  # Elementwise, of summed totals.
+Interval = tuple[float | None, float | None]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    standard_error: float  # NaN where the scenes are too few to tell.
+    scenes: int
+
+    @property
+    def t_quantile(self) -> float:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(self.scenes - 1, 0.975))
+
+    def symmetric(self) -> Interval:
+        """For a difference."""
+        if math.isnan(self.standard_error):
+            return None, None
+        margin = self.t_quantile * self.standard_error
+        return self.value - margin, self.value + margin
+
+    def positive(self) -> Interval:
+        """For a mean error. Errors have a long tail, so the interval is symmetric in the logarithm."""
+        if math.isnan(self.standard_error) or self.value <= 0:
+            return self.symmetric()
+        factor = math.exp(self.t_quantile * self.standard_error / self.value)
+        return self.value / factor, self.value * factor
+
+    def share(self) -> Interval:
+        """For a figure from 0 to 1: Wilson's interval, for as many independent trials as the error implies."""
+        if math.isnan(self.standard_error):
+            return None, None
+        spread = max(self.value * (1 - self.value), 0)
+        trials = spread / self.standard_error**2 if self.standard_error > 1e-12 and spread else self.scenes
+        weight = self.t_quantile**2 / trials
+        centre = (self.value + weight / 2) / (1 + weight)
+        margin = math.sqrt(weight * spread + weight**2 / 4) / (1 + weight)
+        return max(centre - margin, 0), min(centre + margin, 1)
+
+
+def ratio(numerator: str, denominator: str = "n") -> Statistic:
+    return lambda sums: sums[numerator] / sums[denominator]
+
+
+def jackknife(totals: Totals, statistic: Statistic, scenes: int | None = None) -> Estimate:
+    """`scenes` sets the degrees of freedom, where they are fewer than the rows of `totals`."""
+    sums = {name: values.sum(keepdims=True) for name, values in totals.items()}
+    with np.errstate(invalid="ignore", divide="ignore"):
+        value = float(statistic(sums)[0])
+        left_out = statistic({name: sums[name] - values for name, values in totals.items()})
+        variance = float(np.var(left_out)) * (len(left_out) - 1)
+    scenes = len(left_out) if scenes is None else scenes
+    return Estimate(value, math.sqrt(variance) if scenes > 1 and math.isfinite(variance) else math.nan, scenes)
+
+
+def with_interval(name: str, value: float, interval: Interval) -> dict[str, float | None]:
+    return {name: value, f"{name}_low": interval[0], f"{name}_high": interval[1]}

@@ -1,0 +1,4 @@
+-- Input that --skip-bad left out.
+-- level: partial
+-- applies: SELECT dataset FROM datasets
+FROM rejects
