@@ -1,0 +1,36 @@
+"""The command line. It only parses and prints; `drivehouse.Warehouse` does the work."""
+
+import click
+
+from drivehouse.cli import evaluating, loading, querying, upkeep
+from drivehouse.cli.options import warehouse_option
+from drivehouse.cli.output import printable
+from drivehouse.queries.errors import DrivehouseError, explaining_os_errors
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            with explaining_os_errors("drivehouse"):
+                return super().invoke(ctx)
+        except DrivehouseError as error:
+            raise click.ClickException(printable(str(error))) from None
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # In the order of a day's work, not of the alphabet.
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@warehouse_option
+@click.version_option(package_name="drivehouse")
+def cli(warehouse: str | None) -> None:
+    """A columnar analytics warehouse for autonomous-driving datasets. Start with `drivehouse demo`."""
+
+
+for _module in (loading, querying, evaluating, upkeep):
+    for _command in _module.COMMANDS:
+        cli.add_command(_command)
+
+
+def main() -> None:
+    cli(prog_name="drivehouse")

@@ -70,9 +70,7 @@ class Routes:
     def heading_rad(self, distance_m: Floats) -> Floats:
         """The road's heading in the left-handed world: it grows in a bend to the right."""
         start, bend, length, phase = self.draws.T[4:, :, None]
-        heading_rad: Floats = 2 * np.pi * start + bend**2 * np.sin(
-            distance_m / (45 + 50 * length) + 6 * phase
-        )
+        heading_rad: Floats = 2 * np.pi * start + bend**2 * np.sin(distance_m / (45 + 50 * length) + 6 * phase)
         return heading_rad
 
 
@@ -94,9 +92,7 @@ def sample_routes(count: int, seed: int) -> Routes:
     is_two_way = bypass_scenario % 2 == 1
     place_index = np.searchsorted(np.cumsum(_PLACE_SHARES)[:-1], place[:, 0])
     return Routes(
-        names=[
-            _name(*row) for row in zip(range(count), place_index.tolist(), clock[:, 0].tolist(), strict=True)
-        ],
+        names=[_name(*row) for row in zip(range(count), place_index.tolist(), clock[:, 0].tolist(), strict=True)],
         draws=draws[:, :8],
         bypass_start=has_bypass * bypass_start,
         bypass_go=has_bypass * bypass_go,

@@ -45,9 +45,7 @@ def write(folder: Path, *, scenes: int = 24, seed: int = 0) -> None:
     write_file(folder / "manifest.jsonl", msgspec.json.Encoder().encode_lines(rows))
 
 
-def _write_scene(
-    folder: Path, rng: np.random.Generator, index: int, scene_id: str, drive: Drives
-) -> dict[str, Any]:
+def _write_scene(folder: Path, rng: np.random.Generator, index: int, scene_id: str, drive: Drives) -> dict[str, Any]:
     timestamp_us = 100_000 * int(rng.integers(25, 135))
     # The nearest frame of a 30 Hz camera.
     t_frame_us = timestamp_us + int(rng.choice([-1, 1]) * rng.integers(2_000, 16_000))

@@ -134,9 +134,7 @@ def _scenery(road: Road, look: int, is_town: bool) -> list[Figure]:
     is_clear = clearance_m > np.abs(np.where(setback_m > 0, *road.edges_m) + setback_m) - 1
     return [
         Figure(sprite, x, y, paint)
-        for (_, _, sprite, paint), x, y, clear in zip(
-            plots, x_m.tolist(), y_m.tolist(), is_clear, strict=True
-        )
+        for (_, _, sprite, paint), x, y, clear in zip(plots, x_m.tolist(), y_m.tolist(), is_clear, strict=True)
         if clear
     ]
 

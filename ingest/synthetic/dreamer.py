@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from drivehouse.ingest.marker import mark_synthetic
+from drivehouse.ingest.marker import MARKER_NAME, mark_synthetic
 from drivehouse.ingest.synthetic.carla_routes import BYPASS_SCENARIOS, FIRST_FRAME, Routes, sample_routes
 from drivehouse.ingest.synthetic.containers import Arrays, write_npz, write_tar_gz
 from drivehouse.ingest.synthetic.dreamer_candidates import sample_block
@@ -59,7 +59,8 @@ def write(
     }
     if archive:
         with TemporaryDirectory(dir=folder) as scratch:
-            write_tar_gz(folder / "dreamer_lc_v2.tar.gz", _write_files(Path(scratch), files))
+            members = [folder / MARKER_NAME, *_write_files(Path(scratch), files)]
+            write_tar_gz(folder / "dreamer_lc_v2.tar.gz", members)
     else:
         _write_files(folder, files)
     return PublishedLabels(
@@ -86,20 +87,14 @@ def _candidates(rng: np.random.Generator, routes: Routes, frame_counts: Ints, ca
     for start in range(0, len(frame_counts), block_routes):
         stop = min(start + block_routes, len(frame_counts))
         quota = candidates_before[stop] - candidates_before[start]
-        for name, piece in sample_block(
-            rng, routes[start:stop], start, frame_counts[start:stop], quota
-        ).items():
+        for name, piece in sample_block(rng, routes[start:stop], start, frame_counts[start:stop], quota).items():
             pieces[name].append(piece)
     # Each field's pieces are let go as soon as they are joined.
-    return {"route_names": np.array(routes.names)} | {
-        name: np.concatenate(pieces.pop(name)) for name in [*pieces]
-    }
+    return {"route_names": np.array(routes.names)} | {name: np.concatenate(pieces.pop(name)) for name in [*pieces]}
 
 
 def _training_subset(main: Arrays, classes: Classes) -> Arrays:
-    chosen = {
-        name: main[name][classes.is_class_1] for name in ("frame", "side", "type", "waypoints", "route")
-    }
+    chosen = {name: main[name][classes.is_class_1] for name in ("frame", "side", "type", "waypoints", "route")}
     chosen_route_id = main["route_id"][classes.is_class_1]
     # Reversed, so that a reader who trusts route ids across files goes wrong.
     used = np.union1d(chosen_route_id, classes.wait_route_id)[::-1]

@@ -45,9 +45,7 @@ def sample_block(
     is_busy = (rng.random((stretches, 1)) + 0.3 * rng.random((stretches, 2))).ravel()[lane] < 0.91
     # A junction draws nearer as the ego drives along its stretch.
     stretch_start = at[1] - position[row] % _STRETCH_FRAMES
-    junction_m = rng.uniform(10, 104, stretches)[stretch[row]] - (
-        driven_m[at] - driven_m[at[0], stretch_start]
-    )
+    junction_m = rng.uniform(10, 104, stretches)[stretch[row]] - (driven_m[at] - driven_m[at[0], stretch_start])
 
     return {
         "frame_route_id": (first_route_id + route).astype(np.int32),

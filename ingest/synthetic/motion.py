@@ -93,9 +93,7 @@ class Drives:
         progress = (distance_m - self.steer_start_m) / self.steer_length_m
         offset_m = self.shift_m * smoothstep(progress)
         heading_rad = road_rad + np.arctan(self.shift_m * smoothstep_slope(progress) / self.steer_length_m)
-        poses = np.stack(
-            [x_m - offset_m * np.sin(road_rad), y_m + offset_m * np.cos(road_rad), heading_rad], -1
-        )
+        poses = np.stack([x_m - offset_m * np.sin(road_rad), y_m + offset_m * np.cos(road_rad), heading_rad], -1)
         anchor = int(np.abs(times_s).argmin())
         return poses - poses[:, anchor : anchor + 1]
 
@@ -112,9 +110,7 @@ def sample_drives(rng: np.random.Generator, count: int) -> Drives:
     speed_mps = rng.uniform(habits[maneuver, 1], habits[maneuver, 2])
     speed_change_mps = speed_mps * (rng.uniform(habits[maneuver, 3], habits[maneuver, 4]) - 1)
     is_turn, is_lane_change = maneuver == Maneuver.TURN, maneuver == Maneuver.LANE_CHANGE
-    sideways_mps2 = np.where(
-        maneuver == Maneuver.CURVE, rng.uniform(0.7, 1.7, shape), rng.uniform(0, 0.05, shape)
-    )
+    sideways_mps2 = np.where(maneuver == Maneuver.CURVE, rng.uniform(0.7, 1.7, shape), rng.uniform(0, 0.05, shape))
     return Drives(
         maneuver=maneuver,
         side=side,
@@ -126,9 +122,7 @@ def sample_drives(rng: np.random.Generator, count: int) -> Drives:
         turn_rad=is_turn * side * rng.uniform(1.25, 1.65, shape),
         shift_m=is_lane_change * side * LANE_WIDTH_M,
         steer_start_m=speed_mps * rng.uniform(0.3, 1.0, shape),
-        steer_length_m=np.where(
-            is_lane_change, speed_mps * rng.uniform(3.2, 4.6, shape), rng.uniform(22, 28, shape)
-        ),
+        steer_length_m=np.where(is_lane_change, speed_mps * rng.uniform(3.2, 4.6, shape), rng.uniform(22, 28, shape)),
     )
 
 

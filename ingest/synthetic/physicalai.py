@@ -18,9 +18,7 @@ OVERSAMPLING = 2
 
 def scene_ids(rng: np.random.Generator, count: int) -> list[str]:
     entropy = rng.bytes(16 * count)
-    return [
-        str(uuid.UUID(bytes=entropy[start : start + 16], version=4)) for start in range(0, 16 * count, 16)
-    ]
+    return [str(uuid.UUID(bytes=entropy[start : start + 16], version=4)) for start in range(0, 16 * count, 16)]
 
 
 def road_of(drive: Drives) -> Road:

@@ -50,9 +50,7 @@ def write(
             questions += _questions(name, pedestrians)
             cognitive = part / "annotations" / "cognitive_annotation_key_frame" / name
             write_json(cognitive / "pedestrian_intent.json", {"video_name": name, "pedestrians": pedestrians})
-            write_json(
-                cognitive / "driving_decision.json", {"video_name": name, "frames": _decisions(rng, street)}
-            )
+            write_json(cognitive / "driving_decision.json", {"video_name": name, "frames": _decisions(rng, street)})
             write_json(
                 part / "annotations" / "cv_annotation" / name / "cv_annotation.json",
                 {"video_name": name, "frames": _cv_frames(street, number, has_text_speed=index % 2 == 0)},
@@ -95,8 +93,7 @@ def _pedestrians(rng: np.random.Generator, street: Street, has_silent_annotator:
             "observed_frames": list(track.boxes),
             "cv_annotations": {"bboxes": list(track.boxes.values())},
             "cognitive_annotations": {
-                annotator: intent_annotation(rng, track, is_silent=annotator == silent)
-                for annotator in annotators
+                annotator: intent_annotation(rng, track, is_silent=annotator == silent) for annotator in annotators
             },
         }
         for track in street.pedestrians
@@ -106,9 +103,7 @@ def _pedestrians(rng: np.random.Generator, street: Street, has_silent_annotator:
 def _decisions(rng: np.random.Generator, street: Street) -> dict[str, Any]:
     decisions = {annotator: driving_decisions(rng, street) for annotator in sample_annotators(rng)}
     return {
-        f"frame_{frame}": {
-            "cognitive_annotation": {name: entries[frame] for name, entries in decisions.items()}
-        }
+        f"frame_{frame}": {"cognitive_annotation": {name: entries[frame] for name, entries in decisions.items()}}
         for frame in range(len(street.speed_mps))
     }
 

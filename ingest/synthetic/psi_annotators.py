@@ -68,9 +68,7 @@ def driving_decisions(rng: np.random.Generator, street: Street) -> list[dict[str
     for frame in _key_positions(rng, frames):
         later = min(frame + 2 * FRAMES_PER_S, frames - 1)
         change_mps = street.speed_mps[later] - street.speed_mps[frame] + rng.normal(0, 0.4)
-        speed = (
-            "decreaseSpeed" if change_mps < -0.5 else "increaseSpeed" if change_mps > 0.5 else "maintainSpeed"
-        )
+        speed = "decreaseSpeed" if change_mps < -0.5 else "increaseSpeed" if change_mps > 0.5 else "maintainSpeed"
         direction = str(rng.choice(["goStraight", "turnLeft", "turnRight"], p=[0.88, 0.07, 0.05]))
         decisions[frame] = _decision(speed, direction, _EXPLANATIONS[speed])
     return decisions

@@ -102,9 +102,7 @@ def _walk(rng: np.random.Generator, ahead_m: Floats, crosses: bool) -> list[Figu
     ]
 
 
-def _track(
-    object_type: str, number: int, figures: list[Figure], is_seen: list[bool], crosses: bool = False
-) -> Track:
+def _track(object_type: str, number: int, figures: list[Figure], is_seen: list[bool], crosses: bool = False) -> Track:
     boxes = {}
     for frame, figure in enumerate(figures):
         left, top, right, bottom = box_of(figure, VIDEO_SIZE)

@@ -56,18 +56,14 @@ def write(folder: Path, *, routes: int = 6, frames: int = 150, images: int = 2, 
             (route_folder / "rgb").mkdir(exist_ok=True)
             look = int(rng.integers(2**31))
             for frame in range(frames):
-                front_view(route, drive, frame, look).save(
-                    route_folder / "rgb" / f"{frame:04d}.jpg", quality=85
-                )
+                front_view(route, drive, frame, look).save(route_folder / "rgb" / f"{frame:04d}.jpg", quality=85)
 
 
 def _measurements(rng: np.random.Generator, route: Routes, drive: ExpertDrive) -> Iterator[dict[str, Any]]:
     frames = len(drive.speed_mps)
     target_mps = np.append(drive.speed_mps[1:], drive.speed_mps[-1:])
     acceleration_mps2 = (target_mps - drive.speed_mps) / STEP_S
-    angles_rad = np.column_stack(
-        [drive.heading_rad, -0.002 * acceleration_mps2, rng.normal(0, 0.001, frames)]
-    )
+    angles_rad = np.column_stack([drive.heading_rad, -0.002 * acceleration_mps2, rng.normal(0, 0.001, frames)])
     origin_m = rng.uniform(-2000, 2000, 2)
     matrix = np.tile(np.eye(4), (frames, 1, 1))
     matrix[:, :3, :3] = Rotation.from_euler("ZYX", angles_rad).as_matrix()
@@ -132,9 +128,7 @@ def _results(number: int, name: str, drive: ExpertDrive) -> dict[str, Any]:
         "route_id": "RouteScenario_0_rep0",
         "status": "Completed" if driven_percent > 94 else "Failed",
         "num_infractions": int(infraction is not None),
-        "infractions": {
-            kind: ["A synthetic infraction"] if kind == infraction else [] for kind in _INFRACTION_KINDS
-        },
+        "infractions": {kind: ["A synthetic infraction"] if kind == infraction else [] for kind in _INFRACTION_KINDS},
         "scores": {
             "score_route": driven_percent,
             "score_penalty": penalty,

@@ -34,8 +34,7 @@ class ExpertDrive:
         along_m = self.distance_m[frames, None] + ahead_m
         line_m = self.shifted_xy_m if is_shifted else self.lane_xy_m
         dx_m, dy_m = (
-            np.interp(along_m, self.road_m, line_m[:, axis]) - self.position_m[frames, axis, None]
-            for axis in (0, 1)
+            np.interp(along_m, self.road_m, line_m[:, axis]) - self.position_m[frames, axis, None] for axis in (0, 1)
         )
         cos, sin = np.cos(self.heading_rad[frames, None]), np.sin(self.heading_rad[frames, None])
         return np.stack([cos * dx_m + sin * dy_m, cos * dy_m - sin * dx_m], axis=-1)
@@ -53,9 +52,7 @@ def expert_drive(route: Routes, frames: int) -> ExpertDrive:
     has_bypass, past_wait_m = route.bypass_end.item() > 0, road_m - driven_m[go_frame]
     swerve = has_bypass * (smoothstep(past_wait_m / _SWERVE_M) - smoothstep((past_wait_m - _RETURN_M) / 18))
     right_m = swerve * LANE_WIDTH_M * (2 * route.bypass_side.item() - 1)
-    shifted_xy_m = lane_xy_m + right_m[:, None] * np.column_stack(
-        [-np.sin(road_heading_rad), np.cos(road_heading_rad)]
-    )
+    shifted_xy_m = lane_xy_m + right_m[:, None] * np.column_stack([-np.sin(road_heading_rad), np.cos(road_heading_rad)])
     heading_rad = road_heading_rad + np.arctan(np.gradient(right_m, _ROAD_STEP_M))
     return ExpertDrive(
         road_m=road_m,

@@ -22,9 +22,7 @@ class Sprite:
     height_m: float
     shapes: Sequence[Shape]
 
-    def draw(
-        self, pen: ImageDraw.ImageDraw, box: Box, paint: Colour, haze: Colour, haze_share: float
-    ) -> None:
+    def draw(self, pen: ImageDraw.ImageDraw, box: Box, paint: Colour, haze: Colour, haze_share: float) -> None:
         left, top, right, bottom = box
         x_step, y_step = (right - left) / 100, (bottom - top) / 100
         for kind, colour, percents in self.shapes:

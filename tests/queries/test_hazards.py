@@ -134,9 +134,7 @@ def on_duckdb() -> Classifier:
 
 def on_polars(texts: Sequence[str | None]) -> Labels:
     frame = pl.DataFrame({"text": texts}, schema={"text": pl.String})
-    return frame.select(
-        category=hazard_udf.hazard_category("text"), type=hazard_udf.hazard_type(pl.col("text"))
-    ).rows()
+    return frame.select(category=hazard_udf.hazard_category("text"), type=hazard_udf.hazard_type(pl.col("text"))).rows()
 
 
 @pytest.fixture(params=["duckdb", "polars"])
@@ -199,7 +197,6 @@ def test_each_macro_opens_with_its_description() -> None:
 
 def test_rules_load_no_engine() -> None:
     script = (
-        "import runpy, sys; runpy.run_path(sys.argv[1]);"
-        "print(sorted({'duckdb', 'numpy', 'polars'} & set(sys.modules)))"
+        "import runpy, sys; runpy.run_path(sys.argv[1]);print(sorted({'duckdb', 'numpy', 'polars'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, hazard_rules.__file__], text=True) == "[]\n"

@@ -188,9 +188,7 @@ def test_simlingo_drives_the_dreamer_routes(tmp_path: Path) -> None:
     with np.load(tmp_path / "dreamer" / "lane_change_v2.npz") as main:
         names, ours = main["route_names"], main["route_id"] < 3
         assert ours.any()
-        for route_id, frame, speed_mps in zip(
-            *(main[f][ours] for f in ("route_id", "frame", "speed")), strict=True
-        ):
+        for route_id, frame, speed_mps in zip(*(main[f][ours] for f in ("route_id", "frame", "speed")), strict=True):
             assert measurement(names[route_id], frame)["speed"] == pytest.approx(speed_mps, abs=1e-3)
     assert len(measurement(names[0], 49 + 13)) == 34
 
@@ -199,9 +197,7 @@ def test_simlingo_drives_the_dreamer_routes(tmp_path: Path) -> None:
             segment = bypass["route_names"][bypass["seg_route_id"]].tolist().index(name)
             answers = bypass["answer_names"][bypass["answer"]]
             row = np.flatnonzero((bypass["frame_seg"] == segment) & (answers != "wait"))[0]
-            now, later = (
-                np.array(measurement(name, bypass["frame"][row] + k)["ego_matrix"]) for k in (0, 10)
-            )
+            now, later = (np.array(measurement(name, bypass["frame"][row] + k)["ego_matrix"]) for k in (0, 10))
             right_m = (now[:3, :3].T @ (later[:3, 3] - now[:3, 3]))[1]
             assert right_m > 1 if answers[row] == "lane_right" else right_m < -1
 
@@ -218,9 +214,7 @@ BLOCKED = {"alongside_t0": True}
     ("changes", "class_1", "wait_crash"),
     [
         pytest.param([{}], [True], [], id="free lane"),
-        pytest.param(
-            [{"tgt_gap": 5.0, "ttc_end": 2.0, "width": 2.5, "lat_end_route": 2.0}], [True], [], id="limits"
-        ),
+        pytest.param([{"tgt_gap": 5.0, "ttc_end": 2.0, "width": 2.5, "lat_end_route": 2.0}], [True], [], id="limits"),
         pytest.param([{"tgt_gap": 4.9}], [False], [False], id="gap under half a second"),
         pytest.param([{"ttc_end": 1.9}], [False], [False], id="closing fast"),
         pytest.param([{"lat_end_route": 4.3}], [False], [], id="overshoots"),
@@ -232,14 +226,10 @@ BLOCKED = {"alongside_t0": True}
         pytest.param([BLOCKED, {"width": 2.0}], [False, False], [False], id="other side too narrow"),
         pytest.param([BLOCKED | {"width": 2.0}], [False], [], id="no usable lane"),
         pytest.param([{"crash": True, "lat_at_crash": 1.5}], [False], [True], id="crash in the target lane"),
-        pytest.param(
-            [BLOCKED | {"crash": True, "lat_at_crash": 1.4}], [False], [], id="crash in its own lane"
-        ),
+        pytest.param([BLOCKED | {"crash": True, "lat_at_crash": 1.4}], [False], [], id="crash in its own lane"),
     ],
 )
-def test_rules_on_one_frame(
-    changes: list[dict[str, Any]], class_1: list[bool], wait_crash: list[bool]
-) -> None:
+def test_rules_on_one_frame(changes: list[dict[str, Any]], class_1: list[bool], wait_crash: list[bool]) -> None:
     candidates = {name: np.array([(FREE_LANE | change)[name] for change in changes]) for name in FREE_LANE}
     classes = dreamer_rules.classify(candidates)
     assert classes.is_class_1.tolist() == class_1

@@ -1,0 +1,103 @@
+"""Commands that score models."""
+
+from typing import Any
+
+import click
+
+from drivehouse.cli.options import (
+    Command,
+    format_option,
+    map_option,
+    rate_option,
+    show_option,
+    with_warehouse,
+    y_right_option,
+)
+from drivehouse.cli.output import print_report
+from drivehouse.house import Warehouse
+from drivehouse.queries.labels import CROSSING_TRUTHS, TASKS
+
+_task_option = click.option("--task", type=click.Choice(TASKS), help="Default: what the submitted data holds.")
+
+
+def _selection_options(command: Command) -> Command:
+    options = (
+        click.option("--dataset", multiple=True, required=True, help="Repeatable; datasets are never pooled."),
+        _task_option,
+        click.option("--truth", type=click.Choice(CROSSING_TRUTHS), help="For crossing. Default: each file's own."),
+        click.option("--where", metavar="SQL", help="Keep the frames whose row of samples meets this."),
+        click.option("--hard", is_flag=True, help="Keep the frames whose difficulty is hard."),
+        click.option("--by", metavar="COLUMN", help="Slice by a column of samples, or an expression of them."),
+        click.option("--horizon", type=float, metavar="S", help="Seconds to score. Default: the dataset's nominal."),
+        click.option("--k", type=int, metavar="N", help="Keep each frame's N most probable modes."),
+        click.option("--common", is_flag=True, help="Keep the frames that every model answered."),
+        show_option,
+        format_option,
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("file")
+@click.option("--model", required=True, help="The model's name.")
+@click.option("--dataset", required=True, help="The dataset that it was run on.")
+@rate_option
+@map_option
+@click.option("--variant", help="original or edited for Counterfactual; left or right for lane changes.")
+@_task_option
+@y_right_option
+@format_option
+@with_warehouse
+def submit(house: Warehouse, file: str, output_format: str | None, **options: Any) -> None:
+    """Store a model's paths or answers, from JSONL, a JSON array, Parquet or PSI's result JSON.
+
+    \b
+    drivehouse submit out.jsonl --model mine --dataset de_eval --rate 10
+    """
+    print_report(house.submit(file, **options), output_format)
+
+
+@click.command()
+@_selection_options
+@with_warehouse
+def leaderboard(house: Warehouse, show: str | None, output_format: str | None, **options: Any) -> None:
+    """Rank the models of a task over all frames of the truth, with 95% intervals.
+
+    \b
+    drivehouse leaderboard --dataset de_eval --dataset us_eval
+    drivehouse leaderboard --dataset psi --task crossing
+    """
+    print_report(house.leaderboard(**options), output_format, show)
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@_selection_options
+@with_warehouse
+def compare(house: Warehouse, a: str, b: str, show: str | None, output_format: str | None, **options: Any) -> None:
+    """Say whether model A is better than B, by how much, and where.
+
+    \b
+    drivehouse compare synthetic_planner constant_velocity --dataset de_eval
+    """
+    print_report(house.compare(a, b, **options), output_format, show)
+
+
+@click.command()
+@click.argument("file")
+@click.option("--dataset", default="counterfactual", show_default=True, help="The dataset whose hazards to correct.")
+@format_option
+@with_warehouse
+def correct(house: Warehouse, file: str, dataset: str, output_format: str | None) -> None:
+    """Correct hazard categories, from a CSV or JSONL file of scene_id and category. An empty one undoes it.
+
+    \b
+    drivehouse correct categories.csv
+    """
+    print_report(house.correct(file, dataset=dataset), output_format)
+
+
+COMMANDS = (submit, leaderboard, compare, correct)

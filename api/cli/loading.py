@@ -1,0 +1,52 @@
+"""Commands that put data in."""
+
+from typing import Any
+
+import click
+
+from drivehouse.cli.options import format_option, map_option, rate_option, with_warehouse, y_right_option
+from drivehouse.cli.output import note, print_report, shard_progress
+from drivehouse.house import Warehouse
+
+
+@click.command()
+@click.option("--no-dashboard", is_flag=True, help="Stop after the statistics.")
+@click.option("--scale", default=1.0, show_default=True, help="Multiplies the size of every source.")
+@click.option("--seed", default=0, show_default=True, help="Another seed gives other scenes.")
+@format_option
+@with_warehouse
+def demo(house: Warehouse, no_dashboard: bool, scale: float, seed: int, output_format: str | None) -> None:
+    """Load synthetic sources and models, and print their statistics. On a terminal, open the dashboard.
+
+    \b
+    drivehouse demo --no-dashboard
+    """
+    print_report(house.demo(scale=scale, seed=seed), output_format)
+    note('Next: `drivehouse describe`, `drivehouse sql "FROM samples LIMIT 5"` or `drivehouse dashboard`.')
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--name", help="The dataset's name. Needed for your own trajectories.")
+@click.option("--replace", is_flag=True, help="Let a different source take a name that is in use.")
+@click.option("--skip-bad", is_flag=True, help="Keep the good rows, and list the others in the table rejects.")
+@rate_option
+@map_option
+@y_right_option
+@click.option("--workers", type=int, metavar="N", help="Shards to run at once. Default: one per core.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run the shards on this Dask cluster.")
+@format_option
+@with_warehouse
+def ingest(house: Warehouse, paths: tuple[str, ...], output_format: str | None, **options: Any) -> None:
+    """Load datasets. PATH is a dataset's folder or main file, a parent of several, or your own trajectories.
+
+    \b
+    drivehouse ingest downloads/
+    drivehouse ingest mine.jsonl --name mine --rate 10
+    """
+    with shard_progress() as on_progress:
+        report = house.ingest(paths, on_progress=on_progress, **options)
+    print_report(report, output_format)
+
+
+COMMANDS = (demo, ingest)

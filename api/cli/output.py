@@ -1,0 +1,136 @@
+"""Rows go to standard output; progress and notes go to standard error."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from decimal import Decimal
+from typing import Any, TextIO
+
+from drivehouse.queries.report import Report
+from drivehouse.queries.sqltext import Row
+from drivehouse.warehouse.results import Values, write_csv, write_json
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_MAX_NESTED_CHARACTERS = 60
+_MIN_WRAPPED_WIDTH = 30
+
+
+def printable(text: str) -> str:
+    """Show control characters as escapes, so that a dataset's text cannot drive the terminal."""
+    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def write_rows(names: Sequence[str], rows: Iterable[Values], output_format: str | None, stream: TextIO) -> None:
+    {"csv": write_csv, "json": write_json}.get(output_format or "", _write_table)(names, rows, stream)
+
+
+def print_rows(rows: list[Row], output_format: str | None) -> None:
+    write_rows(list(rows[0]) if rows else [], [list(row.values()) for row in rows], output_format, sys.stdout)
+
+
+def print_report(report: Report, output_format: str | None, section: str | None = None) -> None:
+    """CSV and JSON hold one table: the main one, or the section that was asked for."""
+    print_rows(report.section(section), output_format)
+    others = {name: rows for name, rows in report.sections.items() if rows and section is None}
+    if output_format in (None, "table"):
+        for name, rows in others.items():
+            print(f"\n{name}")
+            print_rows(rows, output_format)
+    elif others:
+        note(f"--show prints one of the other sections: {', '.join(others)}.")
+    sys.stdout.flush()
+    for text in report.notes:
+        note(text)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.6g}" if abs(value) < 1e5 else f"{value:.12g}"
+    if isinstance(value, list | tuple | dict):
+        parts = (f"{k}: {_cell(v)}" for k, v in value.items()) if isinstance(value, dict) else map(_cell, value)
+        text = ("{{{}}}" if isinstance(value, dict) else "[{}]").format(", ".join(parts))
+        return text if len(text) <= _MAX_NESTED_CHARACTERS else text[: _MAX_NESTED_CHARACTERS - 3] + "..."
+    if value is None or isinstance(value, bool):
+        return {None: "NULL", True: "true", False: "false"}[value]
+    return printable(str(value))
+
+
+def _write_table(names: Sequence[str], rows: Iterable[Values], stream: TextIO) -> None:
+    """No number or id is ever cut or wrapped to fit: only prose wraps, and only on a terminal."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    if not names:
+        stream.write("(no rows)\n")
+        return
+    rows = list(rows)
+    cells = [[Text(_cell(value)) for value in row] for row in rows]
+    columns = [[Text(printable(name)), *(row[position] for row in cells)] for position, name in enumerate(names)]
+    widths = [max(cell.cell_len for cell in column) + 3 for column in columns]
+    widest = widths.index(max(widths))
+    room = Console(file=stream).width - sum(widths) + widths[widest]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for position, (header, *column) in enumerate(columns):
+        is_number = any(isinstance(row[position], int | float | Decimal) for row in rows)
+        is_prose = position == widest and any(" " in cell.plain for cell in column)
+        wraps = is_prose and stream.isatty() and room >= _MIN_WRAPPED_WIDTH
+        table.add_column(
+            header,
+            justify="right" if is_number else "left",
+            max_width=room - 1 if wraps else None,
+            overflow="fold",
+        )
+    for row in cells:
+        table.add_row(*row)
+    console = Console(file=stream, width=sum(widths) + 8)
+    with console.capture() as captured:
+        console.print(table)
+    stream.writelines(line.rstrip() + "\n" for line in captured.get().splitlines())
+
+
+@contextmanager
+def shard_progress() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar per dataset on a terminal; elsewhere a line at each tenth, which suits a log."""
+    if not sys.stderr.isatty():
+
+        def log(dataset: str, done: int, total: int) -> None:
+            if done and done * 10 // total > (done - 1) * 10 // total:
+                note(f"{dataset}: {done} of {total} shards read")
+
+        yield log
+        return
+
+    from rich.console import Console
+    from rich.progress import (
+        BarColumn,
+        MofNCompleteColumn,
+        Progress,
+        SpinnerColumn,
+        TaskID,
+        TimeElapsedColumn,
+    )
+
+    tasks: dict[str, TaskID] = {}
+    columns = (
+        SpinnerColumn(),
+        "{task.description}",
+        BarColumn(),
+        MofNCompleteColumn(),
+        "shards",
+        TimeElapsedColumn(),
+    )
+    with Progress(*columns, console=Console(stderr=True)) as progress:
+
+        def draw(dataset: str, done: int, total: int) -> None:
+            if dataset not in tasks:
+                tasks[dataset] = progress.add_task(dataset)
+            progress.update(tasks[dataset], completed=done, total=total)
+
+        yield draw

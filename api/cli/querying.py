@@ -1,0 +1,133 @@
+"""Commands that look at the data."""
+
+import sys
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from drivehouse.cli.options import format_option, with_warehouse
+from drivehouse.cli.output import note, print_report, print_rows, write_rows
+from drivehouse.house import Warehouse
+from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.report import SYNTHETIC_NOTE
+from drivehouse.warehouse.results import replacing
+
+_FORMATS_BY_SUFFIX = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".txt": "table"}
+
+
+@click.command()
+@click.argument("query", required=False)
+@click.option("-f", "--file", type=click.Path(dir_okay=False, path_type=Path), help="Read the SQL from this file.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write to a .csv, .json or .parquet file.",
+)
+@click.option("--max-rows", default=200, show_default=True, type=click.IntRange(1), help="For a printed table.")
+@format_option
+@with_warehouse
+def sql(
+    house: Warehouse,
+    query: str | None,
+    file: Path | None,
+    output: Path | None,
+    max_rows: int,
+    output_format: str | None,
+) -> None:
+    """Run SQL from the argument, a file or standard input, and print the last statement's rows.
+
+    \b
+    drivehouse sql "SELECT maneuver, count(*) FROM samples GROUP BY ALL"
+    """
+    text = _query_text(query, file)
+    if output:
+        output_format = _format_of(output, output_format)
+    with house.session() as session, session.explaining_errors():
+        result = session.relation(text)
+        if output:
+            with replacing(output) as partial:
+                if output_format == "parquet":
+                    result.write_parquet(str(partial), compression="zstd")
+                else:
+                    with partial.open("w", encoding="utf-8", newline="") as stream:
+                        write_rows(result.columns, result.iter_rows(), output_format, stream)
+            note(f"Wrote {output}")
+        elif output_format in ("csv", "json"):
+            write_rows(result.columns, result.iter_rows(), output_format, sys.stdout)
+        else:
+            rows = list(islice(result.iter_rows(), max_rows + 1))
+            write_rows(result.columns, rows[:max_rows], output_format, sys.stdout)
+            if len(rows) > max_rows:
+                note(f"Only the first {max_rows:,} rows are shown. For more: --max-rows, --format csv or -o FILE.")
+        if session.snapshot.is_synthetic:
+            note(SYNTHETIC_NOTE)
+
+
+def _query_text(query: str | None, file: Path | None) -> str:
+    if query is not None and file:
+        raise click.UsageError("Give a QUERY or -f FILE, not both.")
+    if query in (None, "-"):
+        if query is None and not file and sys.stdin.isatty():
+            raise click.UsageError("Give a QUERY, -f FILE, or SQL on standard input.")
+        data = file.read_bytes() if file and str(file) != "-" else sys.stdin.buffer.read()
+    else:
+        data = str(query).encode(errors="surrogateescape")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeError:
+        raise DrivehouseError(f"{file or 'The query'} is not valid UTF-8; save it as UTF-8.") from None
+    if not text.strip():
+        raise click.UsageError("The query is empty.")
+    return text
+
+
+def _format_of(output: Path, stated: str | None) -> str:
+    implied = _FORMATS_BY_SUFFIX.get(output.suffix.lower())
+    if not output.parent.is_dir():
+        raise DrivehouseError(f"Cannot write {output}: there is no folder {output.parent}.")
+    if stated and implied not in (None, "table", stated):
+        raise click.UsageError(f"--format {stated} does not fit the name {output.name}.")
+    if chosen := stated or implied:
+        return chosen
+    raise click.UsageError(f"End -o in one of {', '.join(_FORMATS_BY_SUFFIX)}, or give --format.")
+
+
+@click.command()
+@click.argument("name", required=False)
+@format_option
+@with_warehouse
+def describe(house: Warehouse, name: str | None, output_format: str | None) -> None:
+    """List the datasets, tables, views and macros, or explain one and its columns.
+
+    \b
+    drivehouse describe samples
+    """
+    print_report(house.describe(name), output_format)
+
+
+@click.command()
+@click.option("--show", metavar="CHECK", help="Print this check's offending rows, up to 100 per dataset.")
+@format_option
+@with_warehouse
+def check(house: Warehouse, show: str | None, output_format: str | None) -> None:
+    """Check integrity, overlap between datasets, and counts against the published ones.
+
+    The exit status is 1 where integrity is broken. Warnings and a partial copy are only reported.
+
+    \b
+    drivehouse check
+    """
+    report = house.check()
+    found_nothing = show not in report.sections and any(row["check"] == show for row in report.rows)
+    print_rows([] if found_nothing else report.section(show), output_format)
+    for text in report.notes:
+        note(text)
+    if report.sections and not show:
+        note(f"For the offending rows: drivehouse check --show {next(iter(report.sections))}")
+    if not report.passed:
+        raise DrivehouseError("The warehouse's integrity is broken; see the checks that failed.")
+
+
+COMMANDS = (sql, describe, check)

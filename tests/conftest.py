@@ -1,0 +1,30 @@
+import shutil
+
+import pytest
+
+import drivehouse
+
+
+@pytest.fixture(autouse=True)
+def _no_ambient_warehouse(monkeypatch):
+    monkeypatch.delenv("DRIVEHOUSE_DIR", raising=False)
+
+
+@pytest.fixture
+def house(tmp_path):
+    """A warehouse that does not exist yet."""
+    return drivehouse.open(tmp_path / "lake")
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """A small demo warehouse, shared by all tests: read it, never write to it."""
+    house = drivehouse.open(tmp_path_factory.mktemp("demo") / "lake", quiet=True)
+    house.demo(scale=0.4)
+    return house
+
+
+@pytest.fixture
+def own_demo(demo, tmp_path):
+    """A copy of the demo warehouse that a test may change."""
+    return drivehouse.open(shutil.copytree(demo.store.root, tmp_path / "own-demo"))
