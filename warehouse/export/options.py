@@ -65,7 +65,7 @@ class ExportOptions:
                 f"--split must be `source` or shares such as {_SHARES_EXAMPLE}, not {self.split!r}."
             ) from None
         check_split_names(name for name, _ in pairs)
-        total = sum(share for _, share in pairs)
+        total = float(sum(share for _, share in pairs))
         if any(not 0 < share <= 1 for _, share in pairs) or abs(total - 1) > 1e-9:
             raise DrivehouseError(f"The shares of --split must be above 0 and add up to 1, as in {_SHARES_EXAMPLE}.")
         return dict(pairs)

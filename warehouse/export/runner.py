@@ -1,10 +1,23 @@
 """The export, from options to a published folder."""
 
+from collections import Counter
 from pathlib import Path
 
-from drivehouse.queries.report import Report
+from drivehouse.queries.errors import DrivehouseError, explaining_os_errors
+from drivehouse.queries.report import SYNTHETIC_NOTE, Report
+from drivehouse.warehouse.export import rebuild
+from drivehouse.warehouse.export.axes import describe_axes
+from drivehouse.warehouse.export.card import dataset_card
+from drivehouse.warehouse.export.engine import with_bounded_memory
+from drivehouse.warehouse.export.exclusion import scenes_of
+from drivehouse.warehouse.export.folder import check_contents, check_place, publishing
+from drivehouse.warehouse.export.manifest import CARD_NAME, MANIFEST_NAME, Manifest, read_manifest
+from drivehouse.warehouse.export.notes import caveats
 from drivehouse.warehouse.export.options import ExportOptions
+from drivehouse.warehouse.export.plan import Plan, plan_export
+from drivehouse.warehouse.export.writing import write_splits
 from drivehouse.warehouse.session import Session
+from drivehouse.warehouse.transaction import sync
 
 
 def export(
@@ -16,5 +29,79 @@ def export(
     dry_run: bool = False,
     overwrite: bool = False,
 ) -> Report:
-    """Write the export to `out`. Returns one row per split, and the section `classes`."""
-    raise NotImplementedError
+    """Write the export to `out`. Returns one row per split, and the section `classes`. A dry run ignores `out`."""
+    with explaining_os_errors(out):
+        out = out.expanduser().resolve()
+        recorded = read_manifest(from_manifest.expanduser()) if from_manifest else None
+        if recorded and options != ExportOptions():
+            raise DrivehouseError(
+                f"--from takes every option from the manifest. To vary them, edit: {recorded.command}"
+            )
+        if not dry_run:
+            check_place(out, session.store)
+            check_contents(out, overwrite)
+
+        def run() -> Report:
+            plan = _replan(session, recorded) if recorded else _plan(session, options)
+            if dry_run:
+                closing = "Dry run: nothing was written." + (" The counts match the manifest's." if recorded else "")
+                return _report(session, plan, caveats(plan, {}), [closing])
+            with publishing(out, overwrite) as folder:
+                manifest = write_splits(session, plan, folder)
+                if recorded:
+                    _refuse_changes(session, recorded, rebuild.changed_values(recorded, manifest))
+                notes = _write_descriptions(folder, plan, manifest)
+            return _report(session, plan, notes, _closing(session, out, manifest, recorded))
+
+        return with_bounded_memory(session, run)
+
+
+def _plan(session: Session, options: ExportOptions) -> Plan:
+    return plan_export(session, options, [scene for name in options.exclude for scene in scenes_of(session, name)])
+
+
+def _replan(session: Session, recorded: Manifest) -> Plan:
+    try:
+        plan = plan_export(session, recorded.options, recorded.excluded_scenes)
+    except DrivehouseError as error:
+        raise DrivehouseError(rebuild.explanation(recorded, session.snapshot, [str(error)])) from None
+    _refuse_changes(session, recorded, rebuild.changed_counts(recorded, plan))
+    return plan
+
+
+def _refuse_changes(session: Session, recorded: Manifest, changes: list[str]) -> None:
+    if changes:
+        raise DrivehouseError(rebuild.explanation(recorded, session.snapshot, changes))
+
+
+def _write_descriptions(folder: Path, plan: Plan, manifest: Manifest) -> list[str]:
+    """Write the card and the manifest. Returns the card's caveats."""
+    notes = caveats(plan, sum((Counter(split.missing_images) for split in manifest.splits.values()), Counter()))
+    for name, contents in ((CARD_NAME, dataset_card(manifest, notes).encode()), (MANIFEST_NAME, manifest.to_json())):
+        (folder / name).write_bytes(contents)
+        sync(folder / name)
+    return notes
+
+
+def _closing(session: Session, out: Path, manifest: Manifest, recorded: Manifest | None) -> list[str]:
+    size_mb = sum(file.size_bytes for split in manifest.splits.values() for file in split.files) / 1e6
+    checked = " No scene is in two splits." if len(manifest.splits) > 1 else ""
+    notes = [f"Wrote {manifest.rows:,} rows ({size_mb:,.1f} MB) to {out}.{checked}"]
+    if recorded:
+        notes += ["Rebuilt with the same rows in the same order.", *rebuild.changed_inputs(recorded, session.snapshot)]
+    return notes
+
+
+def _report(session: Session, plan: Plan, notes: list[str], closing: list[str]) -> Report:
+    terms = [(name, session.snapshot.dataset(name).facts) for name in plan.datasets]
+    return Report(
+        plan.splits,
+        [
+            f"Axes: {describe_axes(plan.options.y_right)}.",
+            *notes,
+            *(f"Licence of {name}: {facts.licence}. {facts.use_limits}".strip() for name, facts in terms),
+            *([SYNTHETIC_NOTE] if session.snapshot.is_synthetic else []),
+            *closing,
+        ],
+        {"classes": plan.classes},
+    )

@@ -1,0 +1,120 @@
+"""--y-right: negates y and heading in paths and routes, which are known by their type wherever they are nested."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.sqltext import fetch_value
+from drivehouse.warehouse.export.source import Source
+from drivehouse.warehouse.session import Session
+
+_LATERAL = {"y", "heading"}
+_EGO_FRAME_WORDS = {"waypoints", "past", "future", "path", "route"}
+
+
+def describe_axes(y_right: bool) -> str:
+    lateral = "y right, heading clockwise" if y_right else "y left, heading counter-clockwise"
+    return f"ego frame, x forward, {lateral}; metres, seconds, radians"
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
+def _is_series(kind: pa.DataType) -> bool:
+    return _is_list(kind) and bool(pa.types.is_floating(kind.value_type))
+
+
+@dataclass(frozen=True)
+class Mirror:
+    has_waypoints: bool  # Plain numbers named y and heading are points of a path.
+    has_unpacked_paths: bool  # Lists named y and heading are a path's, as from `future.*`.
+
+    def apply(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        columns = [self._mirrored(batch.column(i), field, False) for i, field in enumerate(batch.schema)]
+        return pa.RecordBatch.from_arrays(columns, schema=batch.schema)
+
+    def reaches(self, field: pa.Field, is_in_path: bool = False) -> bool:
+        if self._is_lateral(field, is_in_path):
+            return True
+        inner = (field.type.field(i) for i in range(field.type.num_fields))
+        return any(self.reaches(child, _is_path(field.type)) for child in inner)
+
+    def _is_lateral(self, field: pa.Field, is_in_path: bool) -> bool:
+        if field.name.lower() not in _LATERAL:
+            return False
+        if _is_series(field.type):
+            return is_in_path or self.has_unpacked_paths
+        return self.has_waypoints and bool(pa.types.is_floating(field.type))
+
+    def _mirrored(self, array: pa.Array, field: pa.Field, is_in_path: bool) -> pa.Array:
+        kind = field.type
+        if not self.reaches(field, is_in_path):
+            return array
+        if pa.types.is_floating(kind):
+            return _negated(array)
+        if pa.types.is_struct(kind):
+            children = [self._mirrored(array.field(i), child, _is_path(kind)) for i, child in enumerate(kind)]
+            return pa.StructArray.from_arrays(children, fields=list(kind), mask=array.is_null())
+        is_lateral = self._is_lateral(field, is_in_path)
+        values = _negated(array.values) if is_lateral else self._mirrored(array.values, kind.field(0), False)
+        own_buffers = array.buffers()[: kind.num_buffers]
+        return pa.Array.from_buffers(kind, len(array), own_buffers, offset=array.offset, children=[values])
+
+
+def _negated(numbers: pa.Array) -> pa.Array:
+    return pc.subtract(pa.scalar(0.0, numbers.type), numbers)  # Plain negation would write -0.0.
+
+
+def _is_path(kind: pa.DataType) -> bool:
+    """A path or a route."""
+    return bool(pa.types.is_struct(kind)) and {"x", "y"} <= {f.name.lower() for f in kind if _is_series(f.type)}
+
+
+def plan_mirror(session: Session, source: Source, columns: list[str]) -> Mirror:
+    """Refuse a query whose y values cannot all be found again, since the manifest would state the wrong axes."""
+    if source.table:
+        return Mirror(has_waypoints=source.table == "waypoints", has_unpacked_paths=False)
+    tree = list(_nodes(json.loads(fetch_value(session, "SELECT json_serialize_sql(?)", [source.sql]))))
+    words = {word for node in tree for word in _names(node)}
+    reads_paths = bool(words & _EGO_FRAME_WORDS) or "poses" not in words
+    mirror = Mirror("waypoints" in words, reads_paths)
+    with session.explaining_errors():
+        schema = session.relation("FROM _export_source LIMIT 0").to_arrow_reader().schema
+    reached = [name for name in columns if mirror.reaches(schema.field(name))]
+    is_mixed = "poses" in words and any(not Mirror(False, False).reaches(schema.field(name)) for name in reached)
+    is_reworked = any(_reworks_y(item) for node in tree for item in node.get("select_list", []))
+    is_relabelled = any(node.get("column_name_alias") or node.get("rename_list") for node in tree)
+    if (reached or words & _EGO_FRAME_WORDS) and (is_mixed or is_reworked or (mirror.has_waypoints and is_relabelled)):
+        raise DrivehouseError(
+            "--y-right cannot tell which of this query's numbers are a path's y or heading: it renames them, computes "
+            "with them or mixes them with world poses. Select whole paths, or waypoints' y and heading as they are."
+        )
+    return mirror
+
+
+def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
+    """Every object in a parsed query."""
+    if isinstance(tree, dict):
+        yield tree
+    for child in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
+        yield from _nodes(child)
+
+
+def _names(node: dict[str, Any]) -> set[str]:
+    """The columns, fields and tables that one node names. A field can also be named by a string."""
+    stated = [*node.get("column_names", []), node.get("table_name"), node.get("text"), node.get("alias")]
+    return {name.lower() for name in stated if isinstance(name, str) and re.fullmatch(r"\w+", name)}
+
+
+def _reworks_y(item: dict[str, Any]) -> bool:
+    """Whether an item of a select list uses y or heading other than by passing it on under its own name."""
+    if item["class"] == "COLUMN_REF" and item["alias"].lower() in ("", item["column_names"][-1].lower()):
+        return False
+    return any(_names(node) & _LATERAL for node in _nodes(item))

@@ -1,0 +1,57 @@
+"""--exclude: drops the scenes of a dataset, of an earlier export, or of one of its splits."""
+
+from pathlib import Path
+
+from drivehouse.queries.errors import DrivehouseError, unknown_name
+from drivehouse.queries.sqltext import fetch_value
+from drivehouse.warehouse.export.manifest import MANIFEST_NAME, read_manifest
+from drivehouse.warehouse.export.verification import written_scenes
+from drivehouse.warehouse.session import Session
+from drivehouse.warehouse.store import file_sha256
+
+
+def scenes_of(session: Session, name: str) -> list[str]:
+    datasets = [dataset.name for dataset in session.snapshot.datasets]
+    if name in datasets:
+        scenes: list[str] | None = fetch_value(session, "SELECT list(scene_id) FROM scenes WHERE dataset = ?", [name])
+        return scenes or []
+    path = Path(name).expanduser().resolve()
+    if not name or not path.exists():
+        raise unknown_name("dataset or export folder for --exclude", name, datasets)
+    is_split = path.is_dir() and not (path / MANIFEST_NAME).exists() and (path.parent / MANIFEST_NAME).exists()
+    folder = path.parent if is_split or path.is_file() else path
+    manifest = read_manifest(folder if is_split else path)
+    files = [
+        file for split, entry in manifest.splits.items() if not is_split or split == path.name for file in entry.files
+    ]
+    if not files or "scene_id" not in map(str.lower, manifest.columns):
+        raise DrivehouseError(f"--exclude {name}: it holds no exported rows with a scene_id, so it names no scenes.")
+    for file in files:
+        if not (folder / file.path).is_file() or file_sha256(folder / file.path) != file.sha256:
+            raise DrivehouseError(
+                f"--exclude {name}: {file.path} is missing or has changed, so its scenes are not known. "
+                "Rebuild that export with --from."
+            )
+    return sorted(written_scenes([folder / file.path for file in files]))
+
+
+def recorded_name(name: str) -> str:
+    """How a manifest names an exclusion: by no more than the end of its path."""
+    path = Path(name)
+    if not path.is_absolute():
+        return name
+    return (path.parent if path.name == MANIFEST_NAME else path).name
+
+
+def drop_scenes(session: Session, scene_ids: list[str]) -> list[str]:
+    """Drop these scenes' staged rows. Returns the scenes that had any."""
+    if not scene_ids:
+        return []
+    named = "FROM _export_scenes WHERE scene_id IN (SELECT unnest(?))"
+    dropped: list[str] | None = fetch_value(
+        session,
+        f"SELECT list(DISTINCT scene_id) {named} AND number IN (SELECT _export_scene FROM _export_rows)",
+        [scene_ids],
+    )
+    session.execute(f"DELETE FROM _export_rows WHERE _export_scene IN (SELECT number {named})", [scene_ids])
+    return sorted(dropped or [])

@@ -1,0 +1,110 @@
+"""Makes an export's folder appear whole or not at all, and replaces nothing but an earlier export."""
+
+import ctypes
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from drivehouse.queries.errors import DrivehouseError
+from drivehouse.warehouse.export.manifest import MANIFEST_NAME, read_manifest
+from drivehouse.warehouse.store import Store
+from drivehouse.warehouse.transaction import sync
+
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # The flag has the same value on Linux and macOS.
+
+
+def check_place(out: Path, store: Store) -> None:
+    """`out` is resolved."""
+    if out.is_relative_to(store.root) or store.root.is_relative_to(out):
+        raise DrivehouseError(
+            f"{out} and the warehouse {store.root} lie one within the other. Export to another folder."
+        )
+    if Path.cwd().is_relative_to(out) or os.path.ismount(out):
+        raise DrivehouseError(
+            f"{out} is in use as a working folder or a mount point, and an export replaces its folder whole. "
+            "Name a new folder inside it, or run the command from outside."
+        )
+
+
+def check_contents(out: Path, overwrite: bool) -> None:
+    if out.exists() and not out.is_dir():
+        raise DrivehouseError(f"{out} is a file. Name a new or empty folder.")
+    if not out.exists() or not any(out.iterdir()):
+        return
+    try:
+        written = read_manifest(out / MANIFEST_NAME).file_names()
+    except DrivehouseError:
+        raise DrivehouseError(
+            f"{out} is not empty, and has no export's {MANIFEST_NAME}. Name a new or empty folder: "
+            "--overwrite replaces only an earlier export."
+        ) from None
+    if not overwrite:
+        raise DrivehouseError(f"{out} is not empty: it holds an earlier export. Add --overwrite to replace it.")
+    if foreign := sorted({path.relative_to(out).as_posix() for path in out.rglob("*")} - written):
+        more = f" and {len(foreign) - 3:,} more" if len(foreign) > 3 else ""
+        raise DrivehouseError(
+            f"{out} also holds {', '.join(foreign[:3])}{more}, which its export did not write and --overwrite will "
+            "not delete. Move that away, or name another folder."
+        )
+
+
+@contextmanager
+def publishing(out: Path, overwrite: bool) -> Iterator[Path]:
+    """Yield an empty folder that becomes `out` on success. What a killed export left is cleared first."""
+    work = out.with_name(f".{out.name}.drivehouse-partial")
+    if work.is_symlink():
+        raise DrivehouseError(f"{work} is a link, and the export needs that name for its own work. Move it away.")
+    work.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(work / "lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise DrivehouseError(f"Another export is writing {out}. Wait for it, or name another folder.") from None
+    try:
+        _clear(work, out)
+        check_contents(out, overwrite)
+        (work / "new").mkdir()
+        yield work / "new"
+        sync(work / "new")
+        check_contents(out, overwrite)  # Again: a long export leaves time to save something there.
+        _swap_in(work, out)
+        sync(out.parent)
+    finally:
+        try:
+            _clear(work, out)
+        finally:
+            lock.release()
+        with suppress(OSError):
+            (work / "lock").unlink(missing_ok=True)
+            work.rmdir()
+
+
+def _swap_in(work: Path, out: Path) -> None:
+    if out.exists():
+        if _exchange(work / "new", out):
+            return
+        out.rename(work / "old")
+    (work / "new").rename(out)
+
+
+def _clear(work: Path, out: Path) -> None:
+    # Both are there only if the swap stopped between its two renames.
+    if (work / "old").exists() and (work / "new").exists() and not out.exists():
+        (work / "old").rename(out)
+    for name in ("old", "new"):
+        shutil.rmtree(work / name, ignore_errors=True)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swap two folders in one step, where the system can. NFS and Windows cannot."""
+    if os.name == "nt":
+        return False
+    library, a, b = ctypes.CDLL(None), os.fsencode(first), os.fsencode(second)
+    if sys.platform == "darwin":
+        return bool(library.renamex_np(a, b, _RENAME_EXCHANGE) == 0)
+    return hasattr(library, "renameat2") and library.renameat2(_AT_FDCWD, a, _AT_FDCWD, b, _RENAME_EXCHANGE) == 0

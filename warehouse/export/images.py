@@ -1,0 +1,72 @@
+"""--images: replaces image references by the images, in the form that Hugging Face `datasets` decodes."""
+
+import json
+from collections import Counter
+from contextlib import ExitStack
+from functools import lru_cache
+
+import pyarrow as pa
+
+from drivehouse.queries.errors import DrivehouseError
+from drivehouse.warehouse.export.engine import statement
+from drivehouse.warehouse.export.source import Source
+from drivehouse.warehouse.media import ImageReader
+from drivehouse.warehouse.session import Session
+
+REFERENCE_COLUMNS = _REFERENCE, HOLDER, _OWN_DATASET = "_export_image", "_export_holder", "_export_dataset"
+_IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
+
+
+def with_references(session: Session, source: Source) -> str:
+    """The staged rows with REFERENCE_COLUMNS: a row's own `image` where it has one, else its frame's."""
+    has_frames = source.column("scene_id") and source.column("frame")
+    if not has_frames and not (source.column("scene_id") and source.columns(("image", "edited_image"))):
+        raise DrivehouseError(
+            f"--images needs the columns scene_id and frame, and {source.table or 'the query'} lacks them."
+        )
+    for name in source.columns(("image", "edited_image")):
+        if source.types[name] != "VARCHAR":
+            raise DrivehouseError(f"--images needs the column {name} for references to images. Rename yours with AS.")
+    session.execute(statement("frame_images"))
+    # A NULL of the row's own is filled only by another dataset: `edited_image AS image` must not get the original.
+    lent = "CASE WHEN framed.holder <> scene.dataset THEN framed.image END"
+    reference = f"coalesce(staged.image, {lent})" if source.column("image") else "framed.image"
+    stated_holder = "staged.image_dataset::VARCHAR" if source.column("image_dataset") else "NULL"
+    holder = f"coalesce({stated_holder}, CASE WHEN {reference} = framed.image THEN framed.holder END, scene.dataset)"
+    frame = "TRY_CAST(staged.frame AS BIGINT)" if has_frames else "NULL"
+    return (
+        f"(SELECT staged.*, {reference} AS {_REFERENCE}, {holder} AS {HOLDER}, scene.dataset AS {_OWN_DATASET} "
+        "FROM _export_rows AS staged "
+        "LEFT JOIN _export_scenes AS scene ON scene.number = staged._export_scene "
+        f"LEFT JOIN _export_images AS framed ON framed.number = staged._export_scene AND framed.frame = {frame})"
+    )
+
+
+class ImageEmbedder(ExitStack):
+    """Keeps each source's reader open, since sorted rows walk through a zip or a video in order."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._readers = {
+            dataset.name: self.enter_context(ImageReader(session.store.located(dataset.media_root)))
+            for dataset in session.snapshot.datasets
+        }
+        self._read = lru_cache(maxsize=2)(self._read_image)  # Consecutive rows often share a frame.
+        self.missing: Counter[str] = Counter()
+
+    def embed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        columns = {name: batch[name] for name in batch.schema.names if name not in REFERENCE_COLUMNS}
+        names = {name.lower(): name for name in columns}
+        wanted = {names.get("image", "image"): (batch[HOLDER], batch[_REFERENCE])}
+        if edited := names.get("edited_image"):
+            wanted[edited] = batch[_OWN_DATASET], batch[edited]
+        for name, (datasets, references) in wanted.items():
+            columns[name] = pa.array(map(self._read, datasets.to_pylist(), references.to_pylist()), _IMAGE)
+            self.missing[name] += columns[name].null_count
+        features = {name: {"_type": "Image"} for name in wanted}
+        return pa.record_batch(columns, metadata={"huggingface": json.dumps({"info": {"features": features}})})
+
+    def _read_image(self, dataset: str | None, reference: str | None) -> dict[str, bytes | str] | None:
+        if reference and dataset in self._readers and (data := self._readers[dataset].read(reference)):
+            return {"bytes": data, "path": reference}
+        return None

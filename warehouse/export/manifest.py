@@ -1,0 +1,114 @@
+"""manifest.json: how an export was made, from what, and what it holds."""
+
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from drivehouse.queries.errors import DrivehouseError, InputError
+from drivehouse.warehouse.export.options import ExportOptions
+from drivehouse.warehouse.snapshot import Dataset, Snapshot
+
+MANIFEST_NAME, CARD_NAME = "manifest.json", "README.md"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Shard:
+    path: Annotated[str, msgspec.Meta(pattern=r"^\w+/[\w-]+\.parquet$")]  # It cannot lead out of the export.
+    rows: int
+    size_bytes: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Split:
+    rows: int
+    scenes: int
+    held_out_scenes: int
+    missing_images: dict[str, int]  # By column.
+    column_digests: dict[str, str]
+    files: list[Shard]
+
+
+@dataclass(frozen=True)
+class Credit:
+    dataset: str
+    format: str
+    fingerprint: str
+    synthetic: bool
+    licence: str
+    use_limits: str
+
+    @classmethod
+    def of(cls, source: Dataset) -> "Credit":
+        facts = source.facts
+        return cls(source.name, source.format, source.fingerprint, source.synthetic, facts.licence, facts.use_limits)
+
+
+@dataclass(frozen=True)
+class SnapshotStamp:
+    number: int
+    created: str
+    submissions: dict[str, str]  # Digests of what a query may read besides the sources: models' rows, corrections.
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> "SnapshotStamp":
+        named = {
+            **{f"model {' '.join(filter(None, s.key))}": s.files for s in snapshot.submissions},
+            **{f"hazard corrections of {c.dataset}": c.files for c in snapshot.corrections},
+        }
+        digests = {name: "".join(file.sha256[:16] for file in files) for name, files in sorted(named.items())}
+        return cls(snapshot.number, snapshot.created, digests)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    drivehouse_export: int  # The format's version. Its presence marks a folder as an export.
+    drivehouse_version: str
+    synthetic: bool
+    command: str
+    query: str
+    options: ExportOptions
+    axes: str
+    snapshot: SnapshotStamp
+    sources: list[Credit]
+    rows: int
+    scenes: int
+    columns: dict[str, str]
+    sorted_by: list[str]
+    splits: dict[str, Split]
+    classes: list[dict[str, Any]]
+    excluded_scenes: list[str]  # What --exclude dropped, so that a rebuild needs no other export.
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
+
+    def file_names(self) -> set[str]:
+        """Everything that the export wrote, relative to its folder."""
+        shards = (file.path for split in self.splits.values() for file in split.files)
+        return {MANIFEST_NAME, CARD_NAME, *self.splits, *shards}
+
+
+def own_version() -> str:
+    try:
+        return metadata.version("drivehouse")
+    except metadata.PackageNotFoundError:  # Run from a checkout that is not installed.
+        return "unknown"
+
+
+def read_manifest(path: Path) -> Manifest:
+    """`path` is the manifest, or the folder that holds it."""
+    path = path / MANIFEST_NAME if path.is_dir() else path
+    if not path.is_file():
+        raise DrivehouseError(f"There is no {path}. Name an earlier export's folder, or its {MANIFEST_NAME}.")
+    try:
+        document = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict)
+        version = document.get("drivehouse_export")
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError(path, f"it has export format {version}. Upgrade drivehouse to read it.")
+        return msgspec.convert(document, Manifest)
+    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+        raise InputError(path, f"it is not an export's manifest, or it is damaged ({error}).") from None

@@ -1,0 +1,78 @@
+"""Writes one split's batches as Parquet files of bounded size."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from drivehouse.warehouse.export.manifest import Shard
+from drivehouse.warehouse.store import file_sha256
+from drivehouse.warehouse.transaction import sync
+
+_MAX_ROW_GROUP_BYTES = 16 * 2**20
+_FOOTER_BYTES_PER_COLUMN = 600  # For each row group, and once for the schema; generous.
+
+
+def write_shards(folder: Path, batches: Iterable[pa.RecordBatch], max_bytes: int) -> list[Shard]:
+    """A file exceeds `max_bytes` only where one row, with the file's footer, does."""
+    folder.mkdir()
+    groups = _row_groups(batches, min(_MAX_ROW_GROUP_BYTES, max_bytes // 4))
+    group, shards = next(groups, None), []
+    for number in count():
+        if group is None:
+            break
+        path, rows = folder / f"part-{number:05d}.parquet", 0
+        with pa.OSFile(str(path), "wb") as sink:
+            writer = _writer(sink, group.schema)
+            try:
+                for written in count(1):
+                    writer.write_table(group)
+                    rows += len(group)
+                    group = next(groups, None)
+                    footer_bytes = _FOOTER_BYTES_PER_COLUMN * len(writer.schema) * (written + 2)
+                    if group is None or sink.tell() + group.nbytes + footer_bytes > max_bytes:
+                        break
+            except BaseException:
+                with suppress(OSError):  # The first failure is the one to report.
+                    writer.close()
+                raise
+            writer.close()
+        sync(path)
+        shards.append(Shard(f"{folder.name}/{path.name}", rows, path.stat().st_size, file_sha256(path)))
+    sync(folder)
+    return shards
+
+
+def _writer(sink: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
+    return pq.ParquetWriter(
+        sink,
+        schema,
+        compression="zstd",
+        # A dictionary doubles the time that floats take to write.
+        use_dictionary=[field.name for field in schema if pa.types.is_string(field.type)],
+        write_statistics=[field.name for field in schema if not pa.types.is_nested(field.type)],
+    )
+
+
+def _row_groups(batches: Iterable[pa.RecordBatch], max_bytes: int) -> Iterator[pa.Table]:
+    pending: list[pa.RecordBatch] = []
+    pending_bytes = 0
+    for piece in (piece for batch in batches for piece in _pieces(batch, max_bytes)):
+        if pending and pending_bytes + piece.nbytes > max_bytes:
+            yield pa.Table.from_batches(pending)
+            pending, pending_bytes = [], 0
+        pending.append(piece)
+        pending_bytes += piece.nbytes
+    if pending:
+        yield pa.Table.from_batches(pending)
+
+
+def _pieces(batch: pa.RecordBatch, max_bytes: int) -> Iterator[pa.RecordBatch]:
+    if len(batch) <= 1 or batch.nbytes <= max_bytes:
+        yield batch
+    else:
+        yield from _pieces(batch.slice(0, len(batch) // 2), max_bytes)
+        yield from _pieces(batch.slice(len(batch) // 2), max_bytes)

@@ -1,0 +1,85 @@
+"""The table, view or query that an export reads, as the temporary view _export_source."""
+
+import re
+from dataclasses import dataclass
+
+from drivehouse.queries.definitions import definition_names, load_definition
+from drivehouse.queries.errors import DrivehouseError, unknown_name
+from drivehouse.queries.sqltext import fetch_rows, quote_text
+from drivehouse.warehouse.export.options import ExportOptions
+from drivehouse.warehouse.schema import DATASETS, MODELS, TABLES
+from drivehouse.warehouse.session import Session
+
+FRAME_KEY = TABLES["frames"].key
+SCENE_COLUMNS = (*(column.name for column in TABLES["scenes"].columns), "is_held_out")
+_UNIQUE_KEYS = {name: table.key for name, table in TABLES.items()} | {"samples": FRAME_KEY}
+
+
+@dataclass(frozen=True)
+class Source:
+    table: str | None  # None for a query.
+    sql: str
+    types: dict[str, str]  # By column, in order.
+
+    def column(self, name: str) -> str | None:
+        """The column's own spelling: SQL ignores letter case."""
+        return next((column for column in self.types if column.lower() == name.lower()), None)
+
+    def columns(self, names: tuple[str, ...]) -> list[str]:
+        return [column for name in names if (column := self.column(name))]
+
+    @property
+    def unique_key(self) -> list[str]:
+        """The columns that are known to tell rows apart; none for a query and most views."""
+        return self.columns(_UNIQUE_KEYS.get(self.table or "", ()))
+
+    @property
+    def scene_columns(self) -> list[str]:
+        """What joining the scenes adds."""
+        return [name for name in SCENE_COLUMNS if not self.column(name)] if self.column("scene_id") else []
+
+    def resolve(self, name: str, option: str) -> str:
+        if found := self.column(name):
+            return found
+        if name.lower() in self.scene_columns:
+            return name.lower()
+        raise unknown_name(f"column for {option}", name, [*self.types, *self.scene_columns])
+
+
+def open_source(session: Session, options: ExportOptions) -> Source:
+    if not options.dataset and options.query is None:
+        known = ", ".join(dataset.name for dataset in session.snapshot.datasets) or "none yet"
+        raise DrivehouseError(f"Say what to export, with --dataset NAME or --query SQL. Datasets: {known}.")
+    for name in options.dataset:
+        session.snapshot.dataset(name)
+    table, sql = (None, options.query) if options.query else _table_query(options.table or "samples")
+    with session.explaining_errors():
+        session.define_for(sql)
+        # query() takes one SELECT and nothing else, which matters when the text comes from someone's manifest.
+        session.connection.execute(f"CREATE OR REPLACE TEMP VIEW _export_source AS FROM query({quote_text(sql)})")
+    described = fetch_rows(session, "DESCRIBE _export_source")
+    source = Source(table, sql, {row["column_name"]: row["column_type"] for row in described})
+    for name in source.types:
+        if name.lower() == "rowid" or name.lower().startswith("_export_"):
+            raise DrivehouseError(f"The column name {name} is reserved. Rename it with AS in a --query.")
+    if (options.split or options.exclude) and not source.column("scene_id"):
+        raise DrivehouseError(
+            f"{table or 'The query'} has no column scene_id, so its rows cannot be kept apart by scene. "
+            "Select dataset and scene_id in --query, or leave out --split and --exclude."
+        )
+    return source
+
+
+def _table_query(text: str) -> tuple[str, str]:
+    """A table macro may come with its arguments, as in psi_windows(size := 30)."""
+    stated, bracket, arguments = text.strip().partition("(")
+    name = stated.strip().lower()
+    definitions = [load_definition(name)] if name in definition_names() else []
+    if name in (*TABLES, DATASETS.name, MODELS.name) or any(definition.is_view for definition in definitions):
+        return name, f"FROM {name}{bracket}{arguments}"
+    if any(definition.is_table_macro for definition in definitions):
+        return name, f"FROM {name}({arguments or ')'}"
+    if re.match(r"(select|from|with)\s", name):
+        raise DrivehouseError("--table takes a name. Give SQL to --query.")
+    public = (load_definition(known) for known in definition_names() if not known.startswith("_"))
+    raise unknown_name("table or view", stated, [*TABLES, *(d.name for d in public if d.is_view or d.is_table_macro)])

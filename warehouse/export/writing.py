@@ -1,0 +1,73 @@
+"""Streams a plan's rows into files, and describes them in a manifest."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.sqltext import Row, fetch_rows
+from drivehouse.warehouse.export.axes import describe_axes
+from drivehouse.warehouse.export.digest import ColumnDigests
+from drivehouse.warehouse.export.exclusion import recorded_name
+from drivehouse.warehouse.export.images import ImageEmbedder
+from drivehouse.warehouse.export.manifest import FORMAT_VERSION, Credit, Manifest, SnapshotStamp, Split, own_version
+from drivehouse.warehouse.export.plan import Plan
+from drivehouse.warehouse.export.shards import write_shards
+from drivehouse.warehouse.export.verification import verify_files
+from drivehouse.warehouse.session import Session
+
+_BATCH_ROWS, _BATCH_ROWS_WITH_IMAGES = 8192, 16
+
+
+def write_splits(session: Session, plan: Plan, folder: Path) -> Manifest:
+    try:
+        splits = {counts["split"]: _write_split(session, plan, counts, folder) for counts in plan.splits}
+    except pa.ArrowNotImplementedError as error:
+        raise DrivehouseError(f"Parquet cannot hold one of the columns ({error}). Cast it in a --query.") from None
+    assigned = {
+        row["scene_id"]: row["split"] for row in fetch_rows(session, "SELECT scene_id, split FROM _export_assignments")
+    }
+    verify_files(folder, splits, assigned if plan.options.split else None)
+
+    options = replace(plan.options, exclude=tuple(map(recorded_name, plan.options.exclude)))
+    sources = [Credit.of(session.snapshot.dataset(name)) for name in plan.datasets]
+    first = next(iter(splits.values()))
+    types = {row["column_name"]: row["column_type"] for row in fetch_rows(session, "DESCRIBE _export_rows")}
+    return Manifest(
+        drivehouse_export=FORMAT_VERSION,
+        drivehouse_version=own_version(),
+        synthetic=session.snapshot.is_synthetic,
+        command=options.command(),
+        query=plan.source.sql,
+        options=options,
+        axes=describe_axes(options.y_right),
+        snapshot=SnapshotStamp.of(session.snapshot),
+        sources=sources,
+        rows=sum(split.rows for split in splits.values()),
+        scenes=sum(split.scenes for split in splits.values()),
+        columns={name: "image" if name in first.missing_images else types[name] for name in first.column_digests},
+        sorted_by=plan.sort_key,
+        splits=splits,
+        classes=plan.classes,
+        excluded_scenes=plan.excluded_scenes,
+    )
+
+
+def _write_split(session: Session, plan: Plan, counts: Row, folder: Path) -> Split:
+    digests = ColumnDigests()
+    with ImageEmbedder(session) as embedder, session.explaining_errors():
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            relation = session.relation(plan.rows_sql, [counts["split"]])
+            for batch in relation.to_arrow_reader(_BATCH_ROWS_WITH_IMAGES if plan.options.images else _BATCH_ROWS):
+                mirrored = plan.mirror.apply(batch) if plan.mirror else batch
+                finished = embedder.embed(mirrored) if plan.options.images else mirrored
+                digests.add(finished)
+                yield finished
+
+        files = write_shards(folder / counts["split"], batches(), int(plan.options.shard_mb * 1e6))
+    return Split(
+        counts["rows"], counts["scenes"], counts["held_out_scenes"], dict(embedder.missing), digests.hexdigests(), files
+    )
