@@ -1,0 +1,132 @@
+"""Charts of counts. Each takes rows with a column n."""
+
+from collections.abc import Mapping, Sequence
+
+import altair as alt
+import polars as pl
+
+from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour, count_axis, tall, tooltips, with_share
+from drivehouse.dashboards.palette import BLUE, GREY
+
+Colours = Mapping[str, str] | None
+
+
+def bars(rows: pl.DataFrame, category: str, unit: str, colour_by: str | None = None, *, by_size: bool = True) -> Chart:
+    """One bar per category with its total beside it, stacked where `colour_by` divides it."""
+    colour_by = colour_by or category
+    rows = rows.with_columns(total=pl.sum("n").over(category))
+    ordered = rows.sort("total", descending=True, maintain_order=True) if by_size else rows
+    order = ordered[category].unique(maintain_order=True).to_list()
+    base = alt.Chart(rows).encode(y=alt.Y(f"{category}:N", sort=order, title=None, axis=WIDE_LABELS))
+    room = alt.Scale(domain=[0, 1.18 * rows.select(pl.max("total")).item()], nice=False)
+    has_legend = by_size and colour_by != category
+    marks = base.mark_bar(cursor="pointer").encode(
+        x=alt.X("n:Q", title=unit, axis=count_axis(rows), scale=room),
+        color=colour(rows, colour_by, legend=has_legend),
+        tooltip=tooltips(rows.drop("total")),
+    )
+    totals = (
+        base.transform_aggregate(total="max(total)", groupby=[category])
+        .mark_text(align="left", dx=4, color=GREY)
+        .encode(x="total:Q", text=alt.Text("total:Q", format=","))
+    )
+    return tall(marks + totals, len(order), 120 if has_legend else 70)
+
+
+def shares(rows: pl.DataFrame, category: str, group: str, unit: str, colours: Colours = None) -> Chart:
+    """Groups side by side, each as shares of its own total, so that groups of unequal size compare."""
+    rows = with_share(rows, group)
+    chart = (
+        alt.Chart(rows)
+        .mark_bar(cursor="pointer")
+        .encode(
+            y=alt.Y(f"{category}:N", sort="-x", title=None, axis=WIDE_LABELS),
+            yOffset=f"{group}:N",
+            x=alt.X("share:Q", title=f"Share of the group's {unit} (%)", axis=alt.Axis(format="%")),
+            color=colour(rows, group, colours),
+            tooltip=tooltips(rows),
+        )
+    )
+    return chart.properties(height=360)
+
+
+def stacked_shares(rows: pl.DataFrame, group: str, category: str, unit: str) -> Chart:
+    rows = with_share(rows, group)
+    return (
+        alt.Chart(rows)
+        .mark_bar(cursor="pointer")
+        .encode(
+            y=alt.Y(f"{group}:N", title=None),
+            x=alt.X("share:Q", title=f"Share of {unit} (%)", axis=alt.Axis(format="%"), scale=alt.Scale(domain=[0, 1])),
+            color=colour(rows, category),
+            tooltip=tooltips(rows),
+        )
+        .properties(height=280)
+    )
+
+
+def histogram(
+    rows: pl.DataFrame,
+    start: str,
+    step: float,
+    title: str,
+    unit: str,
+    group: str | None = None,
+    *,
+    colours: Colours = None,
+    last: float | None = None,
+) -> Chart:
+    """Bins of width `step`, named by where they `start`; groups are shares of their own total, side by side.
+
+    The bin at `last` holds all beyond it. A start of NULL is the bar "none".
+    """
+
+    def label(value: float | None) -> str:
+        return "none" if value is None else f"{value:g}+" if value == last else f"{value:g}"
+
+    is_compared = group is not None and rows[group].n_unique() > 1
+    starts = rows[start].drop_nulls().to_list()
+    numbers = range(round(min(starts) / step), round(max(starts) / step) + 1) if starts else range(0)
+    domain = [label(round(number * step, 6)) for number in numbers] + ["none"] * rows[start].has_nulls()
+    labels = pl.Series([label(value) for value in rows[start]])
+    rows = with_share(rows, group).with_columns(bin=labels).drop(start).rename({"bin": "from"})
+    every = max(1, len(numbers) // 8)
+    ticks = [*domain[: max(0, len(numbers) - every) : every], *domain[max(0, len(numbers) - 1) :]]
+    axis = alt.Axis(
+        labelAngle=0, values=ticks if len(ticks) < 9 or not rows["from"].eq("none").any() else ticks[:-2] + ticks[-1:]
+    )
+    chart = (
+        alt.Chart(rows)
+        .mark_bar(cursor="pointer")
+        .encode(
+            x=alt.X("from:N", title=f"{title}, in bins of {step:g}", scale=alt.Scale(domain=domain), axis=axis),
+            y=alt.Y("share:Q", title=f"Share of the group's {unit.lower()} (%)", axis=alt.Axis(format="%"))
+            if is_compared
+            else alt.Y("n:Q", title=unit, axis=count_axis(rows)),
+            color=colour(rows, group, colours)
+            if group and is_compared
+            else alt.when(alt.datum["from"] == "none").then(alt.value(GREY)).otherwise(alt.value(BLUE)),
+            tooltip=tooltips(rows),
+        )
+        .properties(height=360 if group else 280)
+    )
+    return chart.encode(xOffset=f"{group}:N") if is_compared else chart
+
+
+def matrix(rows: pl.DataFrame, down: str, across: str, titles: Sequence[str], order: Sequence[str]) -> Chart:
+    """A confusion matrix, shaded by each cell's share of its row."""
+    rows = with_share(rows, down)
+    base = alt.Chart(rows).encode(
+        y=alt.Y(f"{down}:N", title=titles[0], sort=list(order)),
+        x=alt.X(f"{across}:N", title=titles[1], sort=list(order), axis=alt.Axis(labelAngle=0)),
+        tooltip=tooltips(rows),
+    )
+    shade = alt.Scale(domain=[0, 1], range=["#E4F0F8", BLUE], interpolate="rgb")
+    cells = base.mark_rect(cursor="pointer", stroke="white").encode(
+        color=alt.Color("share:Q", scale=shade, legend=alt.Legend(format="%", title="Of the row"))
+    )
+    numbers = base.mark_text(fontSize=14, cursor="pointer").encode(
+        text=alt.Text("n:Q", format=","),
+        color=alt.when(alt.datum.share > 0.6).then(alt.value("white")).otherwise(alt.value("black")),
+    )
+    return (cells + numbers).properties(height=300)

@@ -1,0 +1,119 @@
+"""Charts of places: the road from above, where forward is up and left is left, and the image plane."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import altair as alt
+import polars as pl
+
+from drivehouse.dashboards.charts.common import Chart, colour, tooltips
+from drivehouse.dashboards.palette import GREY, VERMILION
+
+SIDE_PX = 400
+_PLOT_KEEPS_ITS_SIZE = alt.AutoSizeParams(type="pad", contains="padding")
+
+
+class Window(NamedTuple):
+    """A square of road. Charts that share one can be compared by eye."""
+
+    forward_m: list[float]
+    left_m: list[float]
+
+
+def window_around(paths: Sequence[pl.DataFrame], cells: Sequence[pl.DataFrame] = (), cell_m: float = 0) -> Window:
+    """The square that holds the ego vehicle, these paths and these cells."""
+    ranges = []
+    for axis in "xy":
+        points = [rows[axis].explode(empty_as_null=False) for rows in paths]
+        corners = [rows[f"end_{axis}"] + offset for rows in cells for offset in (0, cell_m)]
+        values = pl.concat([part.cast(pl.Float64) for part in (*points, *corners, pl.Series([0]))]).drop_nulls().sort()
+        ranges.append((values[0], values[-1]))
+    half_m = 0.54 * max(10.0, *(high - low for low, high in ranges))
+    return Window(*([(low + high) / 2 - half_m, (low + high) / 2 + half_m] for low, high in ranges))
+
+
+def _road_axes(window: Window, forward: str, left: str) -> tuple[alt.X, alt.Y]:
+    grid = alt.Axis(grid=True, tickCount=8)
+    leftward = alt.Scale(domain=window.left_m, reverse=True, nice=False, zero=False)
+    upward = alt.Scale(domain=window.forward_m, nice=False, zero=False)
+    return (
+        alt.X(f"{left}:Q", title="← left    y (m)    right →", scale=leftward, axis=grid),
+        alt.Y(f"{forward}:Q", title="x, forward (m)", scale=upward, axis=grid),
+    )
+
+
+def _with_ego(*layers: alt.Chart) -> Chart:
+    ego = alt.Chart(pl.DataFrame({"x": [0], "y": [0]})).mark_point(
+        shape="triangle-up", filled=True, size=110, color=VERMILION, opacity=1
+    )
+    square = alt.layer(*layers, ego.encode(x="y:Q", y="x:Q"))
+    chart: Chart = square.properties(width=SIDE_PX, height=SIDE_PX, autosize=_PLOT_KEEPS_ITS_SIZE)  # type: ignore[assignment]
+    return chart
+
+
+def _points(paths: pl.DataFrame) -> alt.Chart:
+    """The browser unfolds the lists t, x and y, so that each path's other columns travel once."""
+    return alt.Chart(paths).transform_flatten(["t", "x", "y"])
+
+
+def overlay(paths: pl.DataFrame, group: str, window: Window) -> Chart:
+    """Many frames' paths, one row each."""
+    base, (across, up) = _points(paths), _road_axes(window, "x", "y")
+    lines = base.mark_line(strokeWidth=1.6, opacity=0.55, cursor="pointer").encode(
+        across, up, colour(paths, group), order="t:Q", detail="mark:N", tooltip=tooltips(paths)
+    )
+    return _with_ego(lines)
+
+
+def frame_from_above(paths: pl.DataFrame, colours: Mapping[str, str]) -> Chart:
+    """One frame's paths, one row each, with a dot at every point in time. Less probable modes are dashed."""
+    base, (across, up) = _points(paths.with_row_index("line")), _road_axes(window_around([paths]), "x", "y")
+    base = base.encode(across, up, colour(paths, "path", colours))
+    lines = base.mark_line(clip=True).encode(
+        order="t:Q",
+        detail="line:N",
+        strokeDash=alt.when(alt.datum.mode_rank > 1).then(alt.value([4, 3])).otherwise(alt.value([1, 0])),
+        strokeWidth=alt.when(alt.datum.path == "future").then(alt.value(4)).otherwise(alt.value(1.8)),
+    )
+    point = [
+        alt.Tooltip(f"{name}:Q", title=f"{name} ({unit})", format=".2f")
+        for name, unit in zip("txy", "smm", strict=True)
+    ]
+    dots = base.mark_circle(size=20, opacity=1, clip=True).encode(tooltip=["path:N", *point])
+    zoom = alt.selection_interval("zoom", bind="scales", zoom="wheel![event.shiftKey]")
+    return _with_ego(lines.add_params(zoom), dots)
+
+
+def density(cells: pl.DataFrame, cell_m: float, window: Window) -> Chart:
+    """Square cells, named by their corner end_x, end_y."""
+    hints = tooltips(cells)
+    cells = cells.with_columns(x2=pl.col("end_x") + cell_m, y2=pl.col("end_y") + cell_m)
+    across, up = _road_axes(window, "end_x", "end_y")
+    shade = alt.Color(
+        "n:Q",
+        scale=alt.Scale(type="log", scheme="viridis"),
+        legend=alt.Legend(title="Frames per cell", orient="bottom", format="~s", gradientLength=240),
+    )
+    return _with_ego(
+        alt.Chart(cells).mark_rect(cursor="pointer").encode(across, up, shade, x2="y2:Q", y2="x2:Q", tooltip=hints)
+    )
+
+
+def mask_boxes(boxes: pl.DataFrame, is_relative: bool) -> Chart:
+    """Boxes on the image plane, in percent of the image or in pixels."""
+    unit = "% of the image" if is_relative else "px"
+    extent = alt.Scale(domain=[0, 100]) if is_relative else alt.Scale(zero=True)
+    downward = alt.Scale(domain=[0, 100], reverse=True) if is_relative else alt.Scale(zero=True, reverse=True)
+    return (
+        alt.Chart(boxes)
+        .mark_rect(fillOpacity=0.3, stroke=GREY, strokeWidth=0.5, cursor="pointer")
+        .encode(
+            alt.X("x0:Q", title=f"From the left ({unit})", scale=extent, axis=alt.Axis(grid=True)),
+            alt.Y("y0:Q", title=f"From the top ({unit})", scale=downward),
+            colour(boxes, "category"),
+            x2="x1:Q",
+            y2="y1:Q",
+            tooltip=["description:N", "category:N"],
+        )
+        .properties(height=380)
+    )

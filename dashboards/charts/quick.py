@@ -1,0 +1,27 @@
+"""A chart of any query's result."""
+
+import altair as alt
+import polars as pl
+
+from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour
+from drivehouse.dashboards.palette import BLUE
+
+KINDS = ("bar", "line", "points")
+
+
+def quick_chart(rows: pl.DataFrame, kind: str, x: str, y: str, group: str | None) -> Chart:
+    """`y` is a number. The columns get fixed names, since Vega-Lite reads dots and brackets in one as a path."""
+    is_x_numeric = rows[x].dtype.is_numeric() and kind != "bar"
+    data = rows.select(
+        x=pl.nth(rows.columns.index(x)).cast(pl.Float64 if is_x_numeric else pl.String),
+        y=pl.nth(rows.columns.index(y)).cast(pl.Float64),
+        group=pl.nth(rows.columns.index(group)).cast(pl.String).fill_null("none") if group else pl.lit(""),
+    ).filter(pl.col("y").is_finite())
+    base = alt.Chart(data).encode(tooltip=["x", "y", *(["group"] if group else [])])
+    base = base.encode(colour(data, "group") if group else alt.ColorValue(BLUE))
+    if kind == "bar":
+        bars = base.mark_bar().encode(alt.Y("x:N", title=x, sort=None, axis=WIDE_LABELS), alt.X("y:Q", title=y))
+        return bars.properties(height=min(700, 26 * data["x"].n_unique() + 130))
+    across = alt.X("x:Q", title=x, scale=alt.Scale(zero=False)) if is_x_numeric else alt.X("x:N", title=x, sort=None)
+    marks = base.mark_line(point=True) if kind == "line" else base.mark_circle(size=40)
+    return marks.encode(across, alt.Y("y:Q", title=y)).properties(height=380)

@@ -1,0 +1,54 @@
+"""Charts of a report's figures with their 95% intervals."""
+
+from collections.abc import Mapping
+
+import altair as alt
+import polars as pl
+
+from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour, tall, tooltips
+from drivehouse.dashboards.palette import DARK_GREY
+
+
+def intervals(rows: pl.DataFrame, category: str, title: str, colours: Mapping[str, str]) -> Chart:
+    """Bars of `value`, with whiskers from `low` to `high`, for each model within each category."""
+    is_grouped = category != "model"
+    order = rows[category].unique(maintain_order=True).to_list()
+    base = alt.Chart(rows).encode(
+        alt.Y(f"{category}:N", sort=order, title=None, axis=WIDE_LABELS), tooltip=tooltips(rows)
+    )
+    base = base.encode(yOffset="model:N") if is_grouped else base
+    marks = base.mark_bar(cursor="pointer", opacity=0.85).encode(
+        alt.X("value:Q", title=title), colour(rows, "model", colours, legend=is_grouped)
+    )
+    whiskers = base.mark_rule(strokeWidth=2, color=DARK_GREY).encode(x="low:Q", x2="high:Q")
+    chart = marks + whiskers
+    return (
+        chart.properties(height=14 * len(rows) + 12 * len(order) + 130) if is_grouped else tall(chart, len(rows), 110)
+    )
+
+
+def against_horizon(rows: pl.DataFrame, title: str, colours: Mapping[str, str]) -> Chart:
+    horizons = sorted(set(rows["horizon_s"]))
+    base = alt.Chart(rows).encode(
+        alt.X(
+            "horizon_s:Q",
+            title="Horizon (s)",
+            axis=alt.Axis(values=horizons, format="~f"),
+            scale=alt.Scale(zero=False, padding=12),
+        ),
+        colour(rows, "model", colours),
+    )
+    value = alt.Y("value:Q", title=title)
+    points = base.mark_circle(size=110, opacity=1, cursor="pointer").encode(value, tooltip=tooltips(rows))
+    band = base.mark_area(opacity=0.15).encode(y="low:Q", y2="high:Q")
+    return (points + band + base.mark_line().encode(value)).properties(height=420)
+
+
+def differences(rows: pl.DataFrame, title: str, colours: Mapping[str, str]) -> Chart:
+    """A minus B in each slice, in the colour of the model that is `ahead`."""
+    base = alt.Chart(rows).encode(alt.Y("slice:N", sort=None, title=None, axis=WIDE_LABELS), tooltip=tooltips(rows))
+    marks = base.mark_bar(cursor="pointer", opacity=0.85).encode(
+        alt.X("difference:Q", title=title), colour(rows, "ahead", colours)
+    )
+    whiskers = base.mark_rule(strokeWidth=2, color=DARK_GREY).encode(x="low:Q", x2="high:Q")
+    return tall(marks + whiskers, len(rows), 130)

@@ -1,0 +1,24 @@
+"""One track's labels over time."""
+
+import altair as alt
+import polars as pl
+
+from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour, tall, tooltips
+from drivehouse.dashboards.palette import DARK_GREY
+
+
+def label_timeline(runs: pl.DataFrame, frame: int) -> Chart:
+    """A row per annotator and a bar per run of one label, with a line at the frame that is shown."""
+    marks = (
+        alt.Chart(runs.with_columns(end=pl.col("last_frame") + 1))
+        .mark_bar(cursor="pointer", stroke="white", strokeWidth=0.6)
+        .encode(
+            alt.X("first_frame:Q", title="Video frame (number)", scale=alt.Scale(zero=False, nice=False)),
+            alt.Y("annotator:N", title=None, sort=None, axis=WIDE_LABELS),
+            colour(runs, "label"),
+            x2="end:Q",
+            tooltip=tooltips(runs),
+        )
+    )
+    now = alt.Chart(pl.DataFrame({"now": [frame + 0.5]})).mark_rule(color=DARK_GREY, strokeWidth=3).encode(x="now:Q")
+    return tall(marks + now, runs["annotator"].n_unique(), 110)

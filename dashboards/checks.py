@@ -1,0 +1,31 @@
+"""Runs the data checks in the background, once per snapshot: at full size they take many seconds."""
+
+import threading
+from concurrent.futures import Future
+
+from drivehouse.dashboards.source import Source, cached_large
+from drivehouse.warehouse.checking import CheckReport, check
+
+
+class CheckRun:
+    def __init__(self, source: Source) -> None:
+        self.outcome: Future[CheckReport] = Future()
+        self._source = source
+        self._once = threading.Lock()
+
+    def start(self) -> None:
+        if self._once.acquire(blocking=False):
+            threading.Thread(target=self._run, daemon=True).start()
+
+    def _run(self) -> None:
+        try:
+            with self._source.session() as session:
+                session.connection.execute("SET threads = 1")  # The other cores are for the pages.
+                self.outcome.set_result(check(session))
+        except Exception as error:
+            self.outcome.set_exception(error)
+
+
+@cached_large
+def check_run(source: Source) -> CheckRun:
+    return CheckRun(source)

@@ -1,0 +1,76 @@
+"""The sidebar's filter on frames, which Trajectories, Models and Export share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import streamlit as st
+
+from drivehouse.dashboards import url
+from drivehouse.dashboards.palette import MANEUVERS
+from drivehouse.dashboards.query import FreeFilter, Query, query
+from drivehouse.dashboards.source import Source
+from drivehouse.queries.sqltext import quote_text
+
+_PARAMETERS = ("dataset", "split", "difficulty", "maneuver", "search", "where")
+_WHERE_HINT = "A SQL condition on the columns of `samples`, as for `--where`. The SQL page lists them."
+
+
+@dataclass(frozen=True)
+class Filter:
+    datasets: tuple[str, ...]
+    split: str | None = None
+    difficulty: str | None = None
+    maneuver: str | None = None
+    search: str = ""
+    where: str = ""
+
+    @property
+    def equals(self) -> dict[str, str]:
+        chosen = {"split": self.split, "difficulty": self.difficulty, "maneuver": self.maneuver}
+        return {column: value for column, value in chosen.items() if value}
+
+    @property
+    def free(self) -> FreeFilter | None:
+        return FreeFilter(self.datasets, self.where) if self.where else None
+
+    @property
+    def as_where(self) -> str | None:
+        """The whole filter as the text of --where, for a command line that the user can copy."""
+        conditions = [f"{column} = {quote_text(value)}" for column, value in self.equals.items()]
+        conditions += [f"contains(lower(objective), lower({quote_text(self.search)}))"] if self.search else []
+        if self.where:
+            ending = "\n" if "--" in self.where else ""
+            conditions.append(f"({self.where}{ending})" if conditions else self.where)
+        return " AND ".join(conditions) or None
+
+    def applied(self, name: str, **values: object) -> Query:
+        """The file `name`, which takes the filter's values as parameters."""
+        chosen = {"split": self.split, "difficulty": self.difficulty, "maneuver": self.maneuver, "search": self.search}
+        datasets = {"dataset": self.datasets[0], "other_dataset": self.datasets[-1]}
+        return query(name, **datasets, **chosen, **values).within(self.free)
+
+
+def choose_dataset(datasets: Sequence[str], resets: Sequence[str] = ()) -> str:
+    """Arriving by the menu, the page takes over the filter of the page before, if it has that dataset."""
+    earlier = st.session_state.get("filter", {})
+    if st.session_state.get("has_just_arrived") and not st.query_params and earlier.get("dataset") in datasets:
+        url.put(**earlier)
+    with st.sidebar:
+        return url.choice("Dataset", "dataset", datasets, resets=(*_PARAMETERS[1:-1], *resets))
+
+
+def choose_filter(source: Source, *datasets: str, searchable: bool = True) -> Filter:
+    found = source.rows(query("filter_choices", dataset=datasets[0], other_dataset=datasets[-1])).row(0, named=True)
+    has_paths = set(datasets) & set(source.datasets("trajectories"))
+    with st.sidebar:
+        chosen = Filter(
+            datasets,
+            url.optional_choice("Split", "split", found["splits"] or []),
+            url.optional_choice("Difficulty", "difficulty", found["difficulties"] or []),
+            url.optional_choice("Manoeuvre", "maneuver", MANEUVERS if has_paths else []),
+            url.text("Objective contains", "search", "roundabout") if has_paths and searchable else "",
+            url.text("Where", "where", "speed > 10", _WHERE_HINT),
+        )
+    stated = {name: st.query_params[name] for name in _PARAMETERS if name in st.query_params}
+    st.session_state["filter"] = stated | {"dataset": datasets[0]} if stated else {}
+    return chosen

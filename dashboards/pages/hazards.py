@@ -1,0 +1,78 @@
+"""The hazards inserted into frames: their kinds, their places in the image, and the images themselves."""
+
+import math
+
+import streamlit as st
+
+from drivehouse.dashboards import layout, url
+from drivehouse.dashboards.charts import counts, places
+from drivehouse.dashboards.palette import CLASSES
+from drivehouse.dashboards.pictures import Box, show_picture
+from drivehouse.dashboards.query import Query, query
+from drivehouse.dashboards.routes import frame_link
+from drivehouse.dashboards.source import Source
+from drivehouse.queries.hazard_rules import CATEGORIES
+
+_DRAWN_BOXES = 500
+_PAIRS_PER_PAGE = 6
+
+
+def show(source: Source) -> None:
+    datasets = layout.needing(source.datasets("hazards"), "a dataset with inserted hazards, such as Counterfactual")
+    with st.sidebar:
+        dataset = url.choice("Dataset", "dataset", datasets, resets=["page"])
+        category = url.optional_choice("Category", "category", CATEGORIES, resets=["page"])
+        search = url.text("Description contains", "search", "dog", resets=["page"])
+    totals = source.rows(query("edit_totals", dataset=dataset)).row(0, named=True)
+    is_relative = totals["has_sizes"]
+    step, unit = (2.0, "% of the image's") if is_relative else (25.0, "px")
+    edits = query("edits", dataset=dataset, category=category, search=search, is_relative=is_relative, step=step)
+    shown = source.count(edits)
+    section = url.tab(["Distribution", "Gallery"])
+    st.caption(
+        f"{shown:,} of {totals['edits'] - totals['failed']:,} accepted edits. Failed edits, left out: {totals['failed']:,}."
+    )
+    if section == "Gallery":
+        _gallery(source, edits, shown)
+        return
+    with layout.panels():
+        layout.count_panel(
+            source, "By category", edits, ["category"], lambda rows: counts.bars(rows, "category", "Edits (count)")
+        )
+        layout.count_panel(
+            source,
+            "Size of the masks",
+            edits,
+            ["size_from"],
+            lambda rows: counts.histogram(
+                rows, "size_from", step, f"Side of a square of the mask's area ({unit})", "Edits"
+            ),
+        )
+        layout.count_panel(
+            source,
+            "By type",
+            edits,
+            ["type", "category"],
+            lambda rows: counts.bars(rows, "type", "Edits (count)", "category"),
+        )
+        with st.container(border=True):
+            sample = edits.first(_DRAWN_BOXES, "hash(scene_id, frame)")
+            boxes = source.rows(sample)
+            layout.heading("Where the masks fall", sample, boxes)
+            layout.frames_chart("masks", boxes, lambda rows: places.mask_boxes(rows, is_relative))
+            st.caption(f"{len(boxes):,} of {shown:,} masks. Click one to open its frame.")
+
+
+def _gallery(source: Source, edits: Query, total: int) -> None:
+    page = url.page_number(max(1, math.ceil(total / _PAIRS_PER_PAGE)))
+    pairs = source.rows(edits.then("edit_pairs", pairs=_PAIRS_PER_PAGE, skipped=(page - 1) * _PAIRS_PER_PAGE))
+    with layout.panels():
+        for pair in pairs.iter_rows(named=True):
+            with st.container(border=True, height="stretch", gap="xsmall"):
+                mask = [Box(pair["mask_box"], CLASSES[pair["category"]])] if pair["mask_box"] else []
+                for column, image in zip(st.columns(2, gap="xsmall"), ("image", "edited_image"), strict=True):
+                    with column:
+                        show_picture(source, pair["dataset"], pair[image], mask, 640)
+                st.text(f"{pair['description']}\n{pair['category']} · {pair['type']}")
+                frame_link("Open the frame", pair["dataset"], pair["scene_id"], pair["frame"])
+    st.caption("The original is on the left and the edit on the right, each with the mask.")

@@ -1,0 +1,153 @@
+"""The lane-change labels: their classes, the rules behind them, the gaps in traffic and the expert's bypasses."""
+
+import polars as pl
+import streamlit as st
+
+from drivehouse.dashboards import layout, url
+from drivehouse.dashboards.charts import counts
+from drivehouse.dashboards.query import query
+from drivehouse.dashboards.source import Source
+from drivehouse.queries.labels import SIDES
+
+# By parameter of lane_change_classes: label, the card's value, the largest value and the step.
+THRESHOLDS = {
+    "min_width": ("Least lane width (m)", 2.5, 5, 0.1),
+    "min_gap": ("Least gap (m)", 2.0, 20, 0.5),
+    "min_gap_time": ("Least gap, as travel (s)", 0.5, 3, 0.1),
+    "min_ttc": ("Least time to collision (s)", 2.0, 10, 0.25),
+    "min_disp": ("Least travel (m)", 5.0, 30, 0.5),
+    "min_shift": ("Least shift (lane widths)", 0.8, 1.5, 0.05),
+    "max_shift": ("Most shift (lane widths)", 1.2, 2, 0.05),
+    "max_track_err": ("Most tracking error (m)", 0.5, 2, 0.05),
+    "oncoming_time": ("Oncoming: clear of a junction (s)", 2.0, 6, 0.25),
+    "oncoming_margin": ("Oncoming: further margin (m)", 10.0, 40, 1.0),
+    "target_lane_offset": ("In the target lane from (m)", 1.5, 4, 0.1),
+}
+_CLASSES = ("class 1", "class 2", "no class")
+_LEGEND = "Class 1 is “Change lane to the left/right”, and class 2 “Wait for a gap before changing lanes”."
+_GAP_BINS = {"gap_step": 2.0, "last_gap": 40.0, "ttc_step": 1.0, "last_ttc": 20.0}
+_SEGMENT_STEP_FRAMES = 5
+_LISTED_SEGMENTS = 2000
+
+
+def show(source: Source) -> None:
+    datasets = layout.needing(source.datasets(of_format="dreamer"), "the lane-change labels of dreamer_lc_v2")
+    with st.sidebar:
+        dataset = url.choice("Dataset", "dataset", datasets)
+    sections = {"Classes": _classes, "Thresholds": _thresholds, "Gaps": _gaps, "Bypasses": _bypasses}
+    sections[url.tab(list(sections))](source, dataset)
+
+
+def _classes(source: Source, dataset: str) -> None:
+    classed, by = query("published_classes", dataset=dataset), ["split", "class"]
+    found = source.rows(classed.counted(*by))
+    if found.is_empty():
+        layout.notice("This dataset has no published classes. They are in cf_lane_change_v2.npz: ingest it too.")
+        return
+    card = source.snapshot.dataset(dataset).facts.published
+    on_card = [card.get(f"{name} frames {split}") for split, name, _ in found.iter_rows()]
+    rows = found.rename({"n": "frames here"}).with_columns(pl.Series("on the card", on_card, pl.Int64))
+    with layout.panels():
+        with st.container(border=True, height="stretch"):
+            layout.heading("Frames by split and class", classed.counted(*by), rows)
+            layout.drill_table(source, "Class table", rows, by, classed.picked)
+        layout.count_panel(
+            source,
+            "Balance of the classes",
+            classed,
+            by,
+            lambda rows: counts.stacked_shares(rows, "split", "class", "frames"),
+        )
+    st.caption(f"{_LEGEND} Click a row or a bar to list its frames.")
+
+
+def _thresholds(source: Source, dataset: str) -> None:
+    with st.sidebar:
+        st.button("Back to the card's values", on_click=lambda: url.put(**dict.fromkeys(THRESHOLDS)))
+        chosen = {name: url.slider(label, name, *bounds) for name, (label, *bounds) in THRESHOLDS.items()}
+    recount = query("published_classes", dataset=dataset).then("recount", **chosen)
+    by = ["published", "recounted"]
+    moves = source.rows(recount.counted(*by))
+    with st.container(horizontal=True, gap="large"):
+        for name in _CLASSES[:2]:
+            before, now = (int(moves.filter(pl.col(column) == name)["n"].sum()) for column in by)
+            change = f"{now - before:+,} against the published {before:,}" if now != before else "as published"
+            arrow = "auto" if now != before else "off"
+            st.metric(f"Frames of {name}", f"{now:,}", change, "off", delta_arrow=arrow, width="content")  # type: ignore[arg-type]
+        st.metric(
+            "Frames that change class", f"{moves.filter(pl.col(by[0]) != pl.col(by[1]))['n'].sum():,}", width="content"
+        )
+    with layout.panels():
+        layout.count_panel(
+            source,
+            "Published against recounted frames",
+            recount,
+            by,
+            lambda rows: counts.matrix(rows, by[0], by[1], ("Published", "With these thresholds"), _CLASSES),
+            _LEGEND,
+        )
+        layout.count_panel(
+            source,
+            "Candidates that each rule rejects",
+            query("rejections", dataset=dataset, **chosen),
+            ["rule", "rejected_by"],
+            lambda rows: counts.bars(rows, "rule", "Candidates (count)", "rejected_by"),
+            "A candidate can break several rules. Dropping a rule would admit those that it rejects alone.",
+        )
+
+
+def _gaps(source: Source, dataset: str) -> None:
+    with st.sidebar:
+        lane = url.optional_choice("Target lane", "lane", ["same", "oncoming"])
+        side = url.optional_choice("Side", "side", SIDES)
+    gaps = query("gaps", dataset=dataset, lane=lane, side=side, **_GAP_BINS)
+    gap_step, last_gap, ttc_step, last_ttc = _GAP_BINS.values()
+    with layout.panels():
+        layout.count_panel(
+            source,
+            "Gap to traffic in the target lane",
+            gaps,
+            ["gap_from"],
+            lambda rows: counts.histogram(rows, "gap_from", gap_step, "Gap (m)", "Candidates", last=last_gap),
+            "None: there is no vehicle in the target lane.",
+        )
+        layout.count_panel(
+            source,
+            "Time to collision after the lane change",
+            gaps,
+            ["ttc_from"],
+            lambda rows: counts.histogram(
+                rows, "ttc_from", ttc_step, "Time to collision (s)", "Candidates", last=last_ttc
+            ),
+            "None: at constant speed, they would never meet.",
+        )
+
+
+def _bypasses(source: Source, dataset: str) -> None:
+    if dataset not in source.datasets("bypasses"):
+        layout.notice("This dataset has no bypasses. They are in bypass_index.npz: ingest it too.")
+        return
+    frames = query("bypass_frames", dataset=dataset)
+    segments = frames.then("bypass_segments", step=_SEGMENT_STEP_FRAMES)
+    with layout.panels():
+        layout.count_panel(
+            source,
+            "Answers by scenario",
+            frames,
+            ["scenario", "answer"],
+            lambda rows: counts.bars(rows, "scenario", "Frames (count)", "answer"),
+        )
+        layout.count_panel(
+            source,
+            "Length of the segments",
+            segments,
+            ["frames_from"],
+            lambda rows: counts.histogram(
+                rows, "frames_from", _SEGMENT_STEP_FRAMES, "Length (labelled frames)", "Segments"
+            ),
+        )
+    listed = segments.first(_LISTED_SEGMENTS, "segment")
+    rows = source.rows(listed).drop("frames_from")
+    layout.heading(f"{len(rows):,} of {source.count(segments):,} segments", listed, rows)
+    layout.frames_table("segments", rows)
+    st.caption("Click a segment to open its first frame.")

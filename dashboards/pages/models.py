@@ -1,0 +1,247 @@
+"""Which model is better, and where."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import polars as pl
+import streamlit as st
+
+from drivehouse.dashboards import layout, scoring, url
+from drivehouse.dashboards.charts import counts, scores
+from drivehouse.dashboards.filters import choose_dataset, choose_filter
+from drivehouse.dashboards.palette import colours_of
+from drivehouse.dashboards.pictures import show_thumbnails
+from drivehouse.dashboards.query import Query
+from drivehouse.dashboards.scoring import Contest
+from drivehouse.dashboards.source import Source
+from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.evaluation.classes import EITHER_SIDE, NO_ANSWER
+from drivehouse.queries.evaluation.tasks import tasks_of
+from drivehouse.queries.labels import CROSSING_TRUTHS, TASK_LABELS
+from drivehouse.queries.report import SYNTHETIC_NOTE, Report
+
+_METRICS = {"trajectory": ("ade", "ADE (m)"), "hazard": ("pair_accuracy", "Pair accuracy (0 to 1)")}
+_SLICES = ("maneuver", "speed", "difficulty", "split", "town", "country", "hazard_category")
+_MOST_SLICES = 30
+_WORST = 100
+
+
+@dataclass(frozen=True)
+class _View:
+    source: Source
+    contest: Contest
+    board: str | None  # The variant or truth that is shown: they are never pooled.
+    models: list[str]
+    colours: Mapping[str, str]
+
+    @property
+    def metric(self) -> tuple[str, str]:
+        return _METRICS.get(self.contest.task, ("accuracy", "Accuracy (0 to 1)"))
+
+    def on_board(self, rows: pl.DataFrame) -> pl.DataFrame:
+        board = next((name for name in ("variant", "truth") if name in rows.columns), None)
+        return rows.filter(pl.col(board).eq_missing(self.board)) if board else rows
+
+    def with_interval(self, rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
+        name = self.metric[0]
+        figures = {"value": name, "low": f"{name}_low", "high": f"{name}_high"}
+        return rows.select(
+            "model", *columns, "frames", **{new: pl.col(old).cast(pl.Float64) for new, old in figures.items()}
+        )
+
+    def items(self, **changes: object) -> Query:
+        return scoring.scored_items(self.source, replace(self.contest, **changes), self.board)  # type: ignore[arg-type]
+
+
+def show(source: Source) -> None:
+    contest = _choose_contest(source)
+    sections = {
+        "Leaderboard": _leaderboard,
+        **({"Horizon": _horizon} if contest.task == "trajectory" else {}),
+        "Slices": _slices,
+        "A against B": _comparison,
+        **({"Confusion": _confusion} if contest.task in TASK_LABELS else {}),
+        "Worst frames": _worst,
+    }
+    section = sections[url.tab(list(sections))]
+    report = scoring.report(source, contest)
+    boards = list(dict.fromkeys(row.get("variant") or row.get("truth") for row in report.rows))
+    board = boards[0]
+    if len(boards) > 1:
+        with st.container(width=240):
+            board = url.choice("Variant or truth", "board", [name or "none" for name in boards])
+        board = None if board == "none" else board
+    models = [row["model"] for row in report.rows if (row.get("variant") or row.get("truth")) == board]
+    colours = colours_of(submission.model for submission in source.snapshot.submissions)
+    notes = (section(_View(source, contest, board, models, colours)) or report).notes
+    st.markdown("**How to read this**")
+    layout.notes(note for note in notes if note != SYNTHETIC_NOTE)
+
+
+def _choose_contest(source: Source) -> Contest:
+    snapshot = source.snapshot
+    entrants = Counter(dataset for dataset, _ in {(each.dataset, each.model) for each in snapshot.submissions})
+    datasets = sorted(
+        source.datasets(), key=lambda name: (-entrants[name], snapshot.dataset(name).format != "evaluation")
+    )
+    of_task = ["truth", "horizon", "k", "board", "model", "a", "b"]
+    dataset = choose_dataset(datasets, ["task", "by", *of_task])
+    submitted = {each.task for each in snapshot.submissions if each.dataset == dataset}
+    tasks = sorted(tasks_of({"format": snapshot.dataset(dataset).format}), key=lambda task: task not in submitted)
+    truth = horizon_s = k = None
+    with st.sidebar:
+        task = url.choice("Task", "task", tasks, resets=of_task)
+        if task == "crossing":
+            truth = url.optional_choice("Truth", "truth", CROSSING_TRUTHS, "each model's own", resets=["board"])
+    frames = choose_filter(source, dataset, searchable=False)
+    with st.sidebar:
+        if task == "trajectory":
+            nominal = f"{snapshot.dataset(dataset).facts.horizon_s or 0:g}, the nominal one"
+            horizon_s = url.number("Horizon (s)", "horizon", 0.1, 600, 0.5, nominal)
+            k = url.number("Most probable modes (k)", "k", 1, 1000, 1, "all")
+        common = url.switch("Only frames that all answered", "common")
+    return Contest(frames, task, truth, horizon_s, None if k is None else int(k), common)
+
+
+def _leaderboard(view: _View) -> None:
+    report, order = scoring.report(view.source, view.contest), scoring.worst_first(view.contest)
+    rows = view.on_board(report.pl()).drop("dataset", "task", "variant", "truth", strict=False)
+    with st.container(border=True):
+        layout.heading("Leaderboard", view.items(), rows, view.contest.command("leaderboard"))
+        layout.drill_table(view.source, "Ranks", rows, ["model"], view.items().picked, order=order, height="content")
+        layout.drill_chart(
+            view.source,
+            "Leaderboard",
+            view.with_interval(rows),
+            lambda rows: scores.intervals(rows, "model", f"{view.metric[1]}, with its 95% interval", view.colours),
+            ["model"],
+            view.items().picked,
+            order,
+        )
+        st.caption("Click a model to list its frames, the worst first.")
+    titles = {"by_category": "By hazard category", "plan_change": "How plans change when the hazard is inserted"}
+    for name in sorted(titles.keys() & report.sections.keys()):
+        layout.heading(titles[name], None, report.pl(name), view.contest.command("leaderboard", "--show", name))
+        layout.table(report.pl(name).drop("dataset"))
+
+
+def _horizon(view: _View) -> None:
+    rows = view.on_board(scoring.by_horizon(view.source, view.contest))
+    with st.container(border=True):
+        layout.heading("Error against horizon", view.items(), rows, view.contest.command("leaderboard"))
+        layout.drill_chart(
+            view.source,
+            "Horizon",
+            view.with_interval(rows, "horizon_s", "fde"),
+            lambda rows: scores.against_horizon(rows, f"{view.metric[1]}, with its 95% interval", view.colours),
+            ["model", "horizon_s"],
+            lambda pick: view.items(horizon_s=pick["horizon_s"]).picked({"model": pick["model"]}),
+            scoring.worst_first(view.contest),
+        )
+        st.caption("Each point is the leaderboard's figure at that horizon. Click one to list its frames.")
+
+
+def _slices(view: _View) -> None:
+    dataset = view.source.snapshot.dataset(view.contest.dataset)
+    own_fields = [name for name, kind in dataset.facts.fields.items() if kind != "DOUBLE"]
+    usual = sorted(_SLICES, key=lambda name: name == "maneuver" and not dataset.rows("trajectories"))
+    with st.container(width=240):
+        contest = replace(view.contest, by=url.choice("Slice by", "by", list(dict.fromkeys([*usual, *own_fields]))))
+    rows = view.on_board(scoring.report(view.source, contest).pl())
+    rows = rows.rename({} if "slice" in rows.columns else {str(contest.by_sql): "slice"})
+    rows = rows.with_columns(pl.col("slice").cast(pl.String).fill_null("none")).sort(
+        "frames", "slice", descending=[True, False], maintain_order=True
+    )
+    largest = rows["slice"].unique(maintain_order=True).to_list()
+    with st.container(border=True):
+        layout.heading("Slices", view.items(by=contest.by), rows, contest.command("leaderboard"))
+        layout.drill_chart(
+            view.source,
+            "Slices",
+            view.with_interval(rows, "slice").filter(pl.col("slice").is_in(largest[:_MOST_SLICES])),
+            lambda rows: scores.intervals(rows, "slice", f"{view.metric[1]}, with its 95% interval", view.colours),
+            ["model", "slice"],
+            view.items(by=contest.by).picked,
+            scoring.worst_first(contest),
+        )
+        st.caption(
+            f"The largest {min(len(largest), _MOST_SLICES)} of {len(largest):,} slices. Click a bar to list its frames."
+        )
+
+
+def _comparison(view: _View) -> Report:
+    if len(view.models) < 2:
+        raise DrivehouseError("A comparison needs two models. Add one with: drivehouse submit FILE")
+    with st.container(horizontal=True, width=560):
+        a = url.choice("Model A", "a", view.models, resets=["b"])
+        b = url.choice("Model B", "b", [model for model in view.models if model != a])
+    source, contest, (metric, title) = view.source, view.contest, view.metric
+    report, command = scoring.report(source, contest, (a, b)), contest.command("compare", a, b)
+    (found,) = view.on_board(report.pl()).iter_rows(named=True)
+    interval = "none" if found["low"] is None else f"{found['low']:+.3f} to {found['high']:+.3f}"
+    layout.notice(f"Over {found['frames']:,} frames: {found['verdict']}.", "balance")
+    layout.figures(
+        {
+            f"A: {title}": f"{found['value_a']:.3f}",
+            f"B: {title}": f"{found['value_b']:.3f}",
+            "A minus B": f"{found['difference']:+.3f}",
+            "95% interval": interval,
+            "Frames that A wins": f"{found['win_rate']:.1%}",
+        }
+    )
+    is_error = metric == "ade"
+    order = f"difference {'DESC' if is_error else 'ASC'}, scene_id, frame"
+    pairs = scoring.paired_items(source, contest, view.board, a, b)
+    with layout.panels():
+        with st.container(border=True, height="stretch"):
+            slices = view.on_board(report.pl("slices"))
+            layout.heading("Slices with the largest differences", pairs, slices, f"{command} --show slices")
+            if len(slices):
+                ahead = pl.when((pl.col("difference") < 0) == is_error).then(pl.lit(a)).otherwise(pl.lit(b))
+                slices = slices.drop("dataset").with_columns(slice=pl.format("{}: {}", "column", "value"), ahead=ahead)
+            layout.drill_chart(
+                source,
+                "Differences",
+                slices,
+                lambda rows: scores.differences(rows, f"{title} of A minus that of B", view.colours),
+                ["column", "value"],
+                lambda pick: scoring.paired_items(source, replace(contest, by=pick["column"]), view.board, a, b).picked(
+                    {"slice": pick["value"]}
+                ),
+                order,
+            )
+        with st.container(border=True, height="stretch"):
+            worst = pairs.first(_WORST, order)
+            layout.heading("Where A does worst against B", worst, source.rows(worst))
+            layout.frames_table("regressions", source.rows(worst).drop("slice"))
+    return report
+
+
+def _confusion(view: _View) -> None:
+    order = [*TASK_LABELS[view.contest.task], EITHER_SIDE, NO_ANSWER]
+    answered = view.items().then(
+        "answered", "SELECT * REPLACE (coalesce(answer, $none) AS answer) FROM items", none=NO_ANSWER
+    )
+    with st.container(width=240):
+        model = url.choice("Model", "model", view.models)
+    with st.container(width=720):
+        layout.count_panel(
+            view.source,
+            "Confusion matrix",
+            answered.picked({"model": model}),
+            ["expected", "answer"],
+            lambda rows: counts.matrix(rows, "expected", "answer", ("Truth", "The model's answer"), order),
+            "Each cell counts items. Click one to list them.",
+        )
+
+
+def _worst(view: _View) -> None:
+    with st.container(width=240):
+        model = url.choice("Model", "model", view.models)
+    worst = view.items().picked({"model": model}).first(_WORST, scoring.worst_first(view.contest))
+    rows = view.source.rows(worst).drop("model", "slice")
+    show_thumbnails(view.source, rows)
+    layout.heading(f"Its worst {len(rows)} frames", worst, rows)
+    layout.frames_table("worst", rows)
+    st.caption("Click a row to open its frame.")

@@ -1,0 +1,52 @@
+"""The server process that `launch` starts: Streamlit, with settings that no config file can loosen."""
+
+import sys
+
+from streamlit import net_util
+from streamlit.web import bootstrap
+
+from drivehouse.dashboards.launch import HOST, SCRIPT
+from drivehouse.warehouse.sandbox_child import exit_when_stdin_closes
+
+SETTINGS: dict[str, object] = {
+    "server.address": HOST,
+    "server.allowedHosts": [HOST, "localhost"],
+    "server.enableCORS": True,
+    "server.corsAllowedOrigins": [],
+    "server.enableXsrfProtection": True,
+    "server.enableStaticServing": False,
+    "server.enableAgentApi": False,
+    "server.baseUrlPath": "",
+    "server.sslCertFile": "",
+    "server.sslKeyFile": "",
+    "server.headless": True,
+    "server.showEmailPrompt": False,
+    "server.fileWatcherType": "none",
+    "browser.serverAddress": HOST,
+    "browser.gatherUsageStats": False,
+    "global.developmentMode": False,
+    "client.allowedOrigins": [],
+    "client.toolbarMode": "viewer",
+    "client.showErrorDetails": "none",
+    "client.showErrorLinks": False,
+    "logger.hideWelcomeMessage": True,
+    "logger.level": "warning",
+    "runner.magicEnabled": False,
+    "runner.postScriptGC": False,
+    "theme.baseFontSize": 15,
+    "theme.light.primaryColor": "#0072B2",
+    "theme.dark.primaryColor": "#2F8FCB",
+}
+
+
+def main(folder: str, port: int) -> None:
+    exit_when_stdin_closes()
+    # Streamlit asks the internet for this machine's address when a foreign origin calls; no option stops that.
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    flags = SETTINGS | {"server.port": port}
+    bootstrap.load_config_options(flags)
+    bootstrap.run(str(SCRIPT), is_hello=False, args=[folder], flag_options=flags)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], int(sys.argv[2]))
