@@ -27,13 +27,16 @@ class Plan:
     has_carla_scenes: bool
 
 
-def plan_export(session: Session, options: ExportOptions, scenes_to_exclude: list[str]) -> Plan:
+def plan_export(session: Session, options: ExportOptions, scenes_to_exclude: list[str], *, counts_only: bool) -> Plan:
+    """With `counts_only`, columns that no count needs are not read, and the plan cannot be written."""
     source = open_source(session, options)
     columns = staging.output_columns(source, options)
     balance = [source.resolve(name, "--balance") for name in options.balance]
     mirror = plan_mirror(session, source, columns) if options.y_right else None
     consulted = source.columns(("image", "image_dataset") if options.images else ())
-    staging.stage_rows(session, source, options, [*columns, *balance, *consulted])
+    classes = counts.class_columns(columns, balance)
+    needed = [name for names in classes for name in names] if counts_only else [*columns, *balance]
+    staging.stage_rows(session, source, options, [*needed, *consulted])
     excluded = exclusion.drop_scenes(session, scenes_to_exclude)
     staging.require_rows(session, source, options, excluded_scenes=len(excluded))
 
@@ -68,7 +71,7 @@ def plan_export(session: Session, options: ExportOptions, scenes_to_exclude: lis
             f"ORDER BY {', '.join(map(quote_name, key))}"
         ),
         splits=splits,
-        classes=counts.class_counts(session, splits, counts.class_columns(columns, balance)),
+        classes=counts.class_counts(session, splits, classes),
         excluded_scenes=excluded,
         datasets=_credited(session, options, used),
         has_carla_scenes=any(row["has_towns"] for row in held),

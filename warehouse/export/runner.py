@@ -42,7 +42,7 @@ def export(
             check_contents(out, overwrite)
 
         def run() -> Report:
-            plan = _replan(session, recorded) if recorded else _plan(session, options)
+            plan = _replan(session, recorded, dry_run) if recorded else _plan(session, options, dry_run)
             if dry_run:
                 closing = "Dry run: nothing was written." + (" The counts match the manifest's." if recorded else "")
                 return _report(session, plan, caveats(plan, {}), [closing])
@@ -56,13 +56,14 @@ def export(
         return with_bounded_memory(session, run)
 
 
-def _plan(session: Session, options: ExportOptions) -> Plan:
-    return plan_export(session, options, [scene for name in options.exclude for scene in scenes_of(session, name)])
+def _plan(session: Session, options: ExportOptions, dry_run: bool) -> Plan:
+    scenes_to_exclude = [scene for name in options.exclude for scene in scenes_of(session, name)]
+    return plan_export(session, options, scenes_to_exclude, counts_only=dry_run)
 
 
-def _replan(session: Session, recorded: Manifest) -> Plan:
+def _replan(session: Session, recorded: Manifest, dry_run: bool) -> Plan:
     try:
-        plan = plan_export(session, recorded.options, recorded.excluded_scenes)
+        plan = plan_export(session, recorded.options, recorded.excluded_scenes, counts_only=dry_run)
     except DrivehouseError as error:
         raise DrivehouseError(rebuild.explanation(recorded, session.snapshot, [str(error)])) from None
     _refuse_changes(session, recorded, rebuild.changed_counts(recorded, plan))

@@ -1,0 +1,206 @@
+import hashlib
+import io
+import json
+import math
+import shlex
+from collections import Counter
+
+import pandas as pd
+import polars as pl
+import pyarrow.parquet as pq
+import pytest
+import yaml
+from PIL import Image
+from support import peak_memory_bytes, rows, run, run_json, value
+
+from drivehouse import DrivehouseError
+from drivehouse.ingest.synthetic import dreamer
+from drivehouse.warehouse.export import engine
+from drivehouse.warehouse.export.options import ExportOptions
+from drivehouse.warehouse.export.runner import export
+
+
+@pytest.fixture
+def load_dataset(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+    import datasets
+
+    return lambda folder: datasets.load_dataset(str(folder), cache_dir=str(tmp_path / "cache"))
+
+
+def test_every_library_loads_every_split_under_its_own_name(demo, out, load_dataset):
+    names = ["counterfactual", "psi", "simlingo"]
+    demo.export(out, names, where="frame % 50 = 0 OR dataset = 'counterfactual'", split="source", images=True)
+    expected = Counter(
+        row["split"]
+        for row in rows(demo, "FROM frames JOIN scenes USING (dataset, scene_id)")
+        if row["dataset"] in names and (row["frame"] % 50 == 0 or row["dataset"] == "counterfactual")
+    )
+    assert set(expected) == {"train", "val", "test", "eval", "parking_lane"}
+    loaded = load_dataset(out)
+    assert loaded.num_rows == expected
+    for split, count in expected.items():
+        assert len(pq.read_table(out / split)) == len(pd.read_parquet(out / split)) == count
+        assert len(pl.read_parquet(out / split / "*.parquet")) == count
+    first = loaded["eval"][0]
+    (source,) = (demo.store.root / "demo-sources/counterfactual").glob(f"{first['scene_id']}/{first['frame']}.png")
+    assert first["image"].tobytes() == Image.open(source).tobytes()
+    card = (out / "README.md").read_text()
+    assert "CC BY-NC 4.0" in card and "For evaluation only" in card and "SYNTHETIC" in card
+
+
+@pytest.mark.parametrize(
+    ("dataset", "table", "column", "holder"),
+    [
+        ("de_eval", "trajectories", "image", "de_eval"),
+        ("psi", "boxes", "image", "psi"),
+        ("counterfactual", "hazards", "edited_image", "counterfactual"),
+        ("dreamer", "samples", "image", "simlingo"),
+        ("dreamer", "instructions", "image", "simlingo"),
+    ],
+)
+def test_each_row_gets_its_own_frames_image_or_a_counted_null(demo, read, out, dataset, table, column, holder):
+    where = {"boxes": "frame % 60 = 0", "instructions": "path IS NOT NULL", "samples": "frame % 10 = 0"}.get(table)
+    report = demo.export(out, dataset, table=table, where=where, images=True)
+    stored = rows(demo, f"FROM {'frames' if column == 'image' else 'hazards'} WHERE dataset = ?", [holder])
+    references = {(row["scene_id"], row["frame"]): row[column] for row in stored}
+    written = read(out)["data"]
+    present = [row for row in written if row[column]]
+    assert all(row[column]["path"] == references[row["scene_id"], row["frame"]] for row in present)
+    last = present[-1][column]
+    assert Image.open(io.BytesIO(last["bytes"])).tobytes() == demo.image(holder, last["path"]).tobytes()
+    missing = len(written) - len(present)
+    assert any(note.startswith(f"{column} is NULL in {missing:,} of") for note in report.notes) == bool(missing)
+
+
+def test_shards_are_bounded_sorted_and_listed(demo, read, manifest, out):
+    demo.export(out, "dreamer", table="candidates", shard_mb=0.15)
+    files = sorted((out / "data").iterdir())
+    assert len(files) > 1 and all(file.stat().st_size <= 150_000 for file in files)
+    assert read(out)["data"] == rows(demo, "FROM candidates ORDER BY scene_id, frame, side")
+    recorded = manifest(out)
+    assert [(file["path"], file["sha256"]) for file in recorded["splits"]["data"]["files"]] == [
+        (f"data/{file.name}", hashlib.sha256(file.read_bytes()).hexdigest()) for file in files
+    ]
+    assert recorded["scenes"] == value(demo, "SELECT count(DISTINCT scene_id) FROM candidates")
+    assert recorded["sources"][0]["fingerprint"] == value(
+        demo, "SELECT fingerprint FROM datasets WHERE dataset = 'dreamer'"
+    )
+    assert recorded["synthetic"] and "y left" in recorded["axes"]
+    assert str(demo.store.root.parent) not in json.dumps(recorded)
+
+
+def test_a_dry_run_counts_splits_and_classes_and_writes_nothing(clips, out):
+    command = ("export", out, "--dataset", "clips", "--dataset", "copy", "--where", "town = 'T0'", "--dry-run")
+    assert run_json(clips, *command) == [{"split": "data", "rows": 32, "share": 1, "scenes": 5, "held_out_scenes": 0}]
+    classes = run_json(clips, *command, "--show", "classes")
+    assert {row["class"]: row["rows"] for row in classes if row["column"] == "difficulty"} == {"easy": 24, "hard": 8}
+    assert not list(out.parent.iterdir())
+
+
+def test_a_table_macro_is_exported_with_or_without_arguments(demo, out):
+    for table, call in (("psi_windows", "psi_windows()"), ("psi_windows(size := 30)",) * 2):
+        report = demo.export(out, "psi", table=table, where="split = 'train'", dry_run=True)
+        count = f"SELECT count(*) FROM {call} JOIN scenes USING (dataset, scene_id) WHERE split = 'train'"
+        assert report.rows[0]["rows"] == value(demo, count)
+
+
+def test_text_stays_text_in_the_card(house, add_dataset, out, load_dataset):
+    add_dataset(house, "mine", [{"scene_id": "a", "objective": "<img src=x> | [a](b)\n# no"}])
+    house.export(out, "mine", balance="objective", split="no=1", where="true /*\n---\n```\n*/")
+    _, front, body = (out / "README.md").read_text().split("---\n", 2)
+    assert yaml.safe_load(front)["configs"][0]["data_files"] == [{"split": "no", "path": "no/*.parquet"}]
+    assert r"| &lt;img src=x&gt; \| \[a\](b) \# no |" in body
+    assert "````sh\n" in body and "SYNTHETIC" not in body
+    assert load_dataset(out).num_rows == {"no": 1}
+
+
+def test_the_rendered_command_gives_the_same_options(clips, manifest, out):
+    where = """scene_id <> '$HOME `x` "y"'"""
+    options = ExportOptions(("clips", "copy"), where=where, columns=("town", "future"), seed=-1, limit=1, y_right=True)
+    assert run(clips, *shlex.split(options.command(str(out)))[1:]).exit_code == 0
+    assert manifest(out)["command"] == options.command()
+    assert manifest(out)["options"]["where"] == where
+
+
+def test_a_locked_down_session_can_export(demo, read, out):
+    with demo.session() as session:
+        session.execute("SET allowed_paths = ?", [[str(demo.store.root / f.path) for f in session.snapshot.files()]])
+        session.execute("SET enable_external_access = false; SET lock_configuration = true")
+        options = ExportOptions(("psi",), split="source", limit=9, exclude=("de_eval",), images=True, y_right=True)
+        preview = export(session, out, options, dry_run=True)
+        export(session, out, options)
+    assert {name: len(found) for name, found in read(out).items()} == {r["split"]: r["rows"] for r in preview.rows}
+
+
+def test_a_query_that_cannot_spill_is_given_more_memory(clips, read, out, monkeypatch):
+    monkeypatch.setattr(engine, "_MEMORY_LIMITS", ("8MB",))
+    clips.export(out, query="SELECT len(list_reverse(list(range))) AS n FROM range(3000000)")
+    assert read(out) == {"data": [{"n": 3_000_000}]}
+
+
+def negated(path):
+    return path and path | {k: path[k] and [0.0 - v for v in path[k]] for k in ("y", "heading") if k in path}
+
+
+@pytest.mark.parametrize(
+    ("table", "paths"),
+    [("samples", ("past", "future")), ("candidates", ("path", "route")), ("poses", ()), ("boxes", ())],
+)
+def test_y_right_mirrors_paths_and_routes_and_nothing_else(demo, read, manifest, tmp_path, table, paths):
+    options = {"dataset": ["counterfactual", "dreamer", "psi", "de_eval"], "table": table, "limit": 200}
+    demo.export(tmp_path / "left", **options)
+    report = demo.export(tmp_path / "right", **options, y_right=True)
+    expected = [row | {name: negated(row[name]) for name in paths} for row in read(tmp_path / "left")["data"]]
+    assert repr(read(tmp_path / "right")["data"]) == repr(expected)  # repr tells -0.0 from 0.0.
+    assert "y right" in manifest(tmp_path / "right")["axes"] and "y right" in report.notes[0]
+
+
+def test_y_right_reaches_renamed_and_nested_paths(clips, read, out):
+    query = "SELECT future AS p, {'in': [NULL, future]} AS deep, MAP {1: future} AS m, future.* FROM trajectories"
+    clips.export(out, query=query, y_right=True, limit=1)
+    (row,) = read(out)["data"]
+    assert row["p"]["y"] == row["deep"]["in"][1]["y"] == row["m"][0][1]["y"] == row["y"] == [-1.0] * 4
+    assert row["p"]["x"] == row["x"] == [2, 4, 6, 8] and row["deep"]["in"][0] is None
+
+
+@pytest.mark.parametrize("selection", [{"table": "waypoints"}, {"query": "SELECT w.* FROM waypoints w WHERE y < 1e9"}])
+def test_y_right_mirrors_waypoints(demo, read, out, selection):
+    demo.export(out, "counterfactual", y_right=True, **selection)
+    stored = rows(demo, "FROM waypoints WHERE dataset = 'counterfactual' ORDER BY ALL")
+    written = read(out)["data"]
+    assert written == [row | {"y": -row["y"], "heading": -row["heading"]} for row in stored]
+    assert {math.copysign(1, row["y"]) for row in written if row["y"] == 0} == {1}
+
+
+def test_y_right_leaves_the_y_of_poses_beside_a_path(demo, read, out):
+    query = "SELECT y, future FROM poses JOIN trajectories USING (dataset, scene_id, frame)"
+    with pytest.raises(DrivehouseError, match="cannot tell"):
+        demo.export(out, query=query.replace("y, future", "y, future.y[1] AS first"), y_right=True)
+    demo.export(out, query=f"{query} ORDER BY ALL LIMIT 1", y_right=True)
+    (stored,) = rows(demo, f"{query} ORDER BY ALL LIMIT 1")
+    assert read(out)["data"] == [{"y": stored["y"], "future": negated(stored["future"])}]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT y AS side_m FROM waypoints",
+        "SELECT * RENAME (y AS side_m) FROM waypoints",
+        "SELECT future['y'] FROM samples",
+        "SELECT poses.y FROM poses, waypoints",
+    ],
+)
+def test_y_right_refuses_a_y_that_it_cannot_follow(clips, out, query):
+    with pytest.raises(DrivehouseError, match="cannot tell"):
+        clips.export(out, query=query, y_right=True)
+
+
+@pytest.mark.full_size
+def test_all_candidates_export_in_under_one_and_a_half_gigabytes(house, tmp_path, out):
+    dreamer.write(tmp_path / "source", frames=2_061_176, candidates=1_197_005, routes=16_255)
+    house.ingest(tmp_path / "source")
+    peak_bytes = peak_memory_bytes(house, "export", out, "--dataset", "dreamer", "--table", "candidates", "--y-right")
+    assert sum(pq.read_metadata(file).num_rows for file in (out / "data").iterdir()) == 1_197_005
+    assert peak_bytes < 1.5e9
