@@ -23,25 +23,25 @@ class Estimate:
     value: float
     standard_error: float  # NaN where the scenes are too few to tell.
     scenes: int
-
-    @property
-    def t_quantile(self) -> float:
-        from scipy.special import stdtrit
-
-        return float(stdtrit(self.scenes - 1, 0.975))
+    kurtosis: float  # Of the scenes' influences: large where a few scenes make up most of the variance.
 
     def symmetric(self) -> Interval:
         """For a difference."""
         if math.isnan(self.standard_error):
             return None, None
-        margin = self.t_quantile * self.standard_error
+        margin = _t_quantile(self.scenes - 1) * self.standard_error
         return self.value - margin, self.value + margin
 
     def positive(self) -> Interval:
-        """For a mean error. Errors have a long tail, so the interval is symmetric in the logarithm."""
+        """For a mean error, which has a long tail.
+
+        The interval is symmetric in the logarithm, and has fewer degrees of freedom the more its variance
+        rests on a few scenes. Without that, it covers 91% on 30 scenes.
+        """
         if math.isnan(self.standard_error) or self.value <= 0:
             return self.symmetric()
-        factor = math.exp(self.t_quantile * self.standard_error / self.value)
+        freedom = max(1, (self.scenes - 1) / max(1, self.kurtosis - 1))
+        factor = math.exp(min(_t_quantile(freedom) * self.standard_error / self.value, 100))
         return self.value / factor, self.value * factor
 
     def share(self) -> Interval:
@@ -49,11 +49,19 @@ class Estimate:
         if math.isnan(self.standard_error):
             return None, None
         spread = max(self.value * (1 - self.value), 0)
-        trials = spread / self.standard_error**2 if self.standard_error > 1e-12 and spread else self.scenes
-        weight = self.t_quantile**2 / trials
+        if spread > 1e-12 and self.standard_error <= 1e-12:
+            return self.value, self.value  # Such as the mean recall of a constant answer.
+        trials = spread / self.standard_error**2 if spread > 1e-12 else self.scenes
+        weight = _t_quantile(self.scenes - 1) ** 2 / trials
         centre = (self.value + weight / 2) / (1 + weight)
         margin = math.sqrt(weight * spread + weight**2 / 4) / (1 + weight)
         return max(centre - margin, 0), min(centre + margin, 1)
+
+
+def _t_quantile(degrees_of_freedom: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(degrees_of_freedom, 0.975))
 
 
 def ratio(numerator: str, denominator: str = "n") -> Statistic:
@@ -66,9 +74,12 @@ def jackknife(totals: Totals, statistic: Statistic, scenes: int | None = None) -
     with np.errstate(invalid="ignore", divide="ignore"):
         value = float(statistic(sums)[0])
         left_out = statistic({name: sums[name] - values for name, values in totals.items()})
-        variance = float(np.var(left_out)) * (len(left_out) - 1)
+        squares = (left_out - left_out.mean()) ** 2
+        variance = float(squares.mean()) * (len(left_out) - 1)
+        kurtosis = float((squares**2).mean() / squares.mean() ** 2) if variance > 1e-100 else 1.0
     scenes = len(left_out) if scenes is None else scenes
-    return Estimate(value, math.sqrt(variance) if scenes > 1 and math.isfinite(variance) else math.nan, scenes)
+    standard_error = math.sqrt(variance) if scenes > 1 and math.isfinite(variance) else math.nan
+    return Estimate(value, standard_error, scenes, kurtosis)
 
 
 def with_interval(name: str, value: float, interval: Interval) -> dict[str, float | None]:
