@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from drivehouse.ingest.files import read_lines
+from drivehouse.ingest.limits import MAX_UNPACKED_BYTES
 from drivehouse.ingest.sink import Sink
 from drivehouse.warehouse.snapshot import Facts
 from drivehouse.warehouse.store import file_sha256
@@ -54,7 +56,18 @@ def digest(parts: Iterable[object]) -> str:
 def identify_files(files: Sequence[Path], stamp: str = "") -> Identity:
     """Identify label files by their content. One that is absent is the reader's to report."""
     present = [path for path in files if path.is_file()]
-    return Identity(digest(map(file_sha256, present)), stamp, sum(path.stat().st_size for path in present))
+    return Identity(digest(map(_content_digest, present)), stamp, sum(path.stat().st_size for path in present))
+
+
+def _content_digest(path: Path) -> str:
+    """Identifying comes before reading, so it must not dwell on a file that reading would refuse at once."""
+    if path.suffix == ".jsonl":
+        lines = hashlib.sha256()
+        for _, line in read_lines(path):
+            lines.update(line)
+        return lines.hexdigest()
+    stat = path.stat()
+    return file_sha256(path) if stat.st_size <= MAX_UNPACKED_BYTES else digest([stat.st_size, stat.st_mtime_ns])
 
 
 def bucket_of(name: str, buckets: int) -> int:

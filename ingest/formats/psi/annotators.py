@@ -29,7 +29,7 @@ class Track(msgspec.Struct):
 
 class Statements(msgspec.Struct):
     intent: list[str | None]
-    key_frame: list[bool]
+    key_frame: list[bool | Finite]
     description: list[str | None] | None = None
 
 
@@ -45,7 +45,7 @@ class Decision(msgspec.Struct):
     driving_decision_speed: str | None = None
     driving_decision_direction: str | None = None
     explanation: str | None = None
-    key_frame: bool = False
+    key_frame: bool | Finite = False
 
 
 class DecisionFrame(msgspec.Struct):
@@ -118,7 +118,7 @@ def _crossing_statements(
             label = require_label(intent, TASK_LABELS["crossing"], f"intent[{position}]")
         extra = extra_json({name: values[position] for name, values in others.items() if values[position]})
         rows.append(
-            _statement(frame, "crossing", agent, annotator, order, label, said.key_frame[position])
+            _statement(frame, "crossing", agent, annotator, order, label, bool(said.key_frame[position]))
             | {"reason": reasons[position] or None, "extra": extra}
         )
     return rows
@@ -168,4 +168,4 @@ def _decision(annotator: str, fields: dict[str, Any]) -> tuple[dict[str, str], b
         }
     except BadValueError as error:
         raise BadValueError(f"annotator {annotator}: {error}") from None
-    return stated, decision.key_frame, details
+    return stated, bool(decision.key_frame), details
