@@ -118,8 +118,11 @@ class Session:
 
 def write_catalog(store: Store, snapshot: Snapshot, path: Path) -> None:
     """Save every view and macro in a DuckDB file that stock clients, 1.5 and later, open."""
-    with Session(store, snapshot) as session, session.explaining_errors():
-        options = "STORAGE_VERSION 'v1.0.0'"
-        session.connection.execute(f"ATTACH {quote_text(str(path))} AS catalog ({options}); USE catalog; BEGIN")
+    # Built elsewhere, since DuckDB takes a ? in a folder's name for a URL's, and misplaces its log.
+    with tempfile.TemporaryDirectory() as folder, Session(store, snapshot) as session, session.explaining_errors():
+        built = Path(folder) / path.name
+        options = "STORAGE_VERSION 'v1.0.0', RECOVERY_MODE 'no_wal_writes'"
+        session.connection.execute(f"ATTACH {quote_text(str(built))} AS catalog ({options}); USE catalog; BEGIN")
         session.define_all()
-        session.connection.execute("COMMIT; USE memory; DETACH catalog")
+        session.connection.execute("COMMIT; CHECKPOINT catalog; USE memory; DETACH catalog")
+        path.write_bytes(built.read_bytes())

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from drivehouse.queries.errors import explaining_os_errors
+from drivehouse.queries.errors import DrivehouseError, explaining_os_errors
 from drivehouse.warehouse.session import write_catalog
 from drivehouse.warehouse.snapshot import Snapshot
 from drivehouse.warehouse.store import MARKER_NAME, Store
@@ -59,7 +59,13 @@ class Transaction:
         """Make `contents` the current snapshot. Everything that can run out of disk comes before the swap."""
         now = datetime.now(UTC).isoformat(timespec="seconds")
         snapshot = replace(contents, number=self.base.number + 1, created=now, action=action)
-        self._stage_catalog(snapshot)
+        try:
+            self._stage_catalog(snapshot)
+        except DrivehouseError:
+            # Damaged files are mended one write at a time, and no catalog can be built until the last.
+            if not any(map(self.store.fault_of, snapshot.files())):
+                raise
+            self.store.catalog_path.unlink(missing_ok=True)
         staged = self.scratch / "snapshot.json"
         staged.write_text(snapshot.to_json(), encoding="utf-8")
         sync(staged)
@@ -76,6 +82,7 @@ class Transaction:
     def _stage_catalog(self, snapshot: Snapshot) -> None:
         building = self.scratch / "building.duckdb"
         write_catalog(self.store, snapshot, building)
+        sync(building)
         building.replace(self.scratch / f"catalog-{snapshot.number}.duckdb")
 
 
