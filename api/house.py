@@ -239,6 +239,12 @@ class Warehouse:
         with self.session() as session:
             return check(session)
 
+    def dashboard(self, *, port: int | None = None, open_browser: bool = True) -> None:
+        """Serve the dashboard on this machine only, until interrupted."""
+        from drivehouse.dashboards.launch import serve
+
+        serve(self.store, port, open_browser)
+
     def history(self) -> Report:
         """The kept snapshots, oldest first."""
         from drivehouse.warehouse import maintenance

@@ -1,5 +1,6 @@
 """Commands that put data in."""
 
+import sys
 from typing import Any
 
 import click
@@ -23,6 +24,8 @@ def demo(house: Warehouse, no_dashboard: bool, scale: float, seed: int, output_f
     """
     print_report(house.demo(scale=scale, seed=seed), output_format)
     note('Next: `drivehouse describe`, `drivehouse sql "FROM samples LIMIT 5"` or `drivehouse dashboard`.')
+    if sys.stdin.isatty() and sys.stdout.isatty() and not no_dashboard:
+        house.dashboard()
 
 
 @click.command()

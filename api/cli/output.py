@@ -1,6 +1,7 @@
 """Rows go to standard output; progress and notes go to standard error."""
 
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -30,7 +31,25 @@ def write_rows(names: Sequence[str], rows: Iterable[Values], output_format: str 
 
 
 def print_rows(rows: list[Row], output_format: str | None) -> None:
-    write_rows(list(rows[0]) if rows else [], [list(row.values()) for row in rows], output_format, sys.stdout)
+    names = list(rows[0]) if rows else []
+    fits_to_terminal = output_format in (None, "table") and "model" in names and sys.stdout.isatty()
+    for number, block in enumerate(_column_blocks(rows) if fits_to_terminal else [names]):
+        sys.stdout.write("\n" if number else "")
+        write_rows(block, [[row[name] for name in block] for row in rows], output_format, sys.stdout)
+
+
+def _column_blocks(rows: list[Row]) -> list[list[str]]:
+    """Split a wide table of models into blocks that fit the terminal, each led by what tells its rows apart."""
+    widths = {name: max(len(name), *(len(_cell(row[name])) for row in rows)) + 3 for name in rows[0]}
+    first_figure = next((n for n, name in enumerate(widths) if name in ("frames", "pairs", "matched")), len(widths))
+    names = list(widths)
+    leading = [name for name in names[:first_figure] if name == "model" or len({repr(row[name]) for row in rows}) > 1]
+    blocks = [names[:first_figure]]
+    for name in names[first_figure:]:
+        if sum(widths[each] for each in (*blocks[-1], name)) > shutil.get_terminal_size().columns:
+            blocks.append([each for each in leading if each != "rank"])
+        blocks[-1].append(name)
+    return blocks
 
 
 def print_report(report: Report, output_format: str | None, section: str | None = None) -> None:
@@ -89,7 +108,7 @@ def _write_table(names: Sequence[str], rows: Iterable[Values], stream: TextIO) -
         )
     for row in cells:
         table.add_row(*row)
-    console = Console(file=stream, width=sum(widths) + 8)
+    console = Console(file=stream, width=sum(widths) + 8, height=1)  # Without a height, a dumb terminal is 80 wide.
     with console.capture() as captured:
         console.print(table)
     stream.writelines(line.rstrip() + "\n" for line in captured.get().splitlines())

@@ -130,4 +130,17 @@ def check(house: Warehouse, show: str | None, output_format: str | None) -> None
         raise DrivehouseError("The warehouse's integrity is broken; see the checks that failed.")
 
 
-COMMANDS = (sql, describe, check)
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="Default: the first free one from 8501.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@with_warehouse
+def dashboard(house: Warehouse, port: int | None, no_browser: bool) -> None:
+    """Serve the dashboard, to this machine only, until Ctrl-C.
+
+    \b
+    drivehouse dashboard --port 8600
+    """
+    house.dashboard(port=port, open_browser=sys.stdout.isatty() and not no_browser)
+
+
+COMMANDS = (sql, describe, check, dashboard)
