@@ -1,6 +1,9 @@
 """Small builders of inputs, and a way to run the command line."""
 
 import json
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -32,7 +35,7 @@ def rows(house, query, parameters=None):
 
 
 def value(house, query, parameters=None):
-    return house.sql(query, parameters).row(0)[0]
+    return house.sql(query, parameters).rows()[0][0]
 
 
 def write_jsonl(path, records):
@@ -68,3 +71,25 @@ def de_record(scene_id="a", timestamp_us=0, speed_mps=10.0, past_speed_mps=None,
 
 def de_source(folder, records):
     return write_jsonl(folder / "dataset.jsonl", records).parent
+
+
+def start(house, *arguments, before="", **popen):
+    """Start one command in a process of its own. `before` is Python that runs there first."""
+    code = f"{before}\nfrom drivehouse.cli import main\nmain()"
+    command = [sys.executable, "-P", "-c", code, *map(str, arguments), "-w", str(house.store.root)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **popen)
+
+
+def peak_memory_bytes(house, *arguments):
+    # VmHWM is the command's own; the peak that wait() reports starts at its parent's size.
+    report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
+    process = start(house, *arguments, before=report)
+    stdout, stderr = process.communicate()
+    assert process.returncode == 0, stderr
+    return int(re.search(r"VmHWM:\s*(\d+) kB", stdout)[1]) * 1024
+
+
+def board(report, *columns):
+    """A leaderboard as {model: value}, or {model: values} for several columns."""
+    picked = {row["model"]: tuple(row[name] for name in columns) for row in report.rows}
+    return {model: values if len(columns) > 1 else values[0] for model, values in picked.items()}

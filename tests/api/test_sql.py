@@ -1,0 +1,147 @@
+import csv
+import io
+import json
+import sys
+
+import polars as pl
+import pytest
+from support import run, run_json, start
+
+import drivehouse
+from drivehouse import udf
+from drivehouse.warehouse.schema import TABLES
+
+
+@pytest.fixture
+def empty(tmp_path):
+    (tmp_path / "empty").mkdir()
+    return drivehouse.open(tmp_path / "empty")
+
+
+QUERY = "SELECT 1.5::DOUBLE AS a, 'x,\"y\"' AS b, NULL AS c, [{v: 'inf'::FLOAT}] AS d, true AS e, 2 AS a"
+
+
+def test_json_is_one_array_of_objects(empty):
+    assert run_json(empty, "sql", QUERY) == [
+        {"a": 1.5, "b": 'x,"y"', "c": None, "d": [{"v": "Infinity"}], "e": True, "a_1": 2}
+    ]
+    assert run_json(empty, "sql", "FROM samples") == []
+
+
+def test_csv_keeps_text_as_text_in_a_spreadsheet(empty):
+    def cells(query):
+        return list(csv.reader(io.StringIO(run(empty, "sql", query, "--format", "csv").stdout)))
+
+    assert cells(QUERY) == [[*"abcde", "a"], ["1.5", 'x,"y"', "", '[{"v": "Infinity"}]', "true", "2"]]
+    assert cells("SELECT '=1+1', '@x', -3, '-3', '- a', '-inf'::DOUBLE")[1] == [
+        "'=1+1",
+        "'@x",
+        "-3",
+        "-3",
+        "'- a",
+        "-Infinity",
+    ]
+
+
+def test_a_table_cuts_rows_only_with_a_note_and_shows_text_literally(empty):
+    result = run(empty, "sql", "SELECT range AS n, '[bold]' || chr(27) AS text FROM range(5)", "--max-rows", 2)
+    assert result.stdout.split()[-4:] == ["0", "[bold]\\x1b", "1", "[bold]\\x1b"]
+    assert "first 2 rows" in result.stderr
+
+
+def test_sql_from_a_file_and_from_standard_input(empty, tmp_path):
+    script = "\ufeffCREATE TABLE t AS SELECT 7 AS n;\r\nFROM t; -- done\r\n".encode()
+    (tmp_path / "q.sql").write_bytes(script)
+    assert run_json(empty, "sql", "-f", tmp_path / "q.sql") == [{"n": 7}]
+    assert run(empty, "sql", "--format", "csv", stdin=script).stdout == "n\n7\n"
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "parquet"])
+def test_output_file_survives_a_failed_query(empty, tmp_path, suffix):
+    out = tmp_path / f"out.{suffix}"
+    assert run(empty, "sql", "SELECT range AS n FROM range(300)", "-o", out).stdout == ""
+    assert run(empty, "sql", "SELECT error('no') FROM range(3)", "-o", out).exit_code == 1
+    assert getattr(pl, f"read_{suffix}")(out)["n"].to_list() == list(range(300))
+
+
+@pytest.mark.parametrize(
+    ("query", "suggestion"),
+    [
+        ("FROM trajectorys", '"trajectories"'),
+        ("SELECT max_eror(1)", '"max_error"'),
+        ("SELECT manuever FROM samples", "maneuver"),
+    ],
+)
+def test_a_mistyped_name_gets_a_suggestion(empty, query, suggestion):
+    result = run(empty, "sql", query)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert suggestion in result.stderr
+
+
+def test_listing_sees_objects_that_the_query_does_not_name(empty):
+    assert {*TABLES, "samples"} <= {row["name"] for row in run_json(empty, "sql", "SHOW TABLES")}
+
+
+def test_a_closed_pipe_is_no_traceback(empty):
+    process = start(empty, "sql", "FROM range(10000000)", "--format", "csv")
+    assert process.stdout.readline() == "range\n"
+    process.stdout.close()
+    assert process.stderr.read() == ""
+    process.wait()
+
+
+def test_a_short_query_loads_no_heavy_library(empty):
+    report = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
+    loaded = set(start(empty, "sql", "SELECT 1", before=report).communicate()[0].split())
+    assert "duckdb" in loaded
+    assert not loaded & {"polars", "pyarrow", "pandas", "numpy", "scipy", "streamlit"}
+
+
+def test_describe_explains_every_column_and_macro(empty):
+    listed = run_json(empty, "describe")
+    assert {*TABLES, *udf.__all__, "samples", "waypoints", "scores", "psi_windows"} <= {row["name"] for row in listed}
+    assert {row["name"] for row in listed if row["kind"] == "macro"} <= set(udf.__all__)
+    for entry in listed:
+        for row in empty.describe(entry["name"]).rows:
+            assert row["description"]
+            assert "A field of the source" not in row["description"], (entry["name"], row)
+    assert "Did you mean 'samples'" in run(empty, "describe", "sample").stderr
+
+
+def test_stored_files_have_the_declared_types(demo):
+    for table in TABLES.values():
+        found = demo.sql(f"DESCRIBE {table.name}").select("column_name", "column_type").rows()
+        assert found == [(column.name, column.type) for column in table.columns]
+
+
+def test_python_api(demo):
+    hard = demo.sql("SELECT count(*) AS n FROM samples WHERE dataset = ? AND difficulty = 'hard'", ["de_eval"])
+    source = demo.store.root / "demo-sources" / "de_eval" / "dataset.jsonl"
+    expected = sum(json.loads(text)["difficulty"] == "hard" for text in source.read_text().splitlines())
+    assert hard["n"].to_list() == [expected]
+    for table in ("frames", "samples"):
+        assert demo.scan(table).filter(dataset="de_eval", difficulty="hard").collect().height == expected
+    assert demo.scan("rejects").collect().columns == ["dataset", "file", "line", "reason"]
+    assert "de_eval" in demo.describe("de_eval")._repr_html_()
+    with pytest.raises(drivehouse.DrivehouseError, match="samples"):
+        demo.scan("sampels")
+
+
+def test_the_warehouse_comes_from_the_option_the_environment_or_lake(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert drivehouse.open().store.root == tmp_path / "lake"
+    monkeypatch.setenv("DRIVEHOUSE_DIR", "from-env")
+    assert (drivehouse.open().store.root.name, drivehouse.open("given").store.root.name) == ("from-env", "given")
+
+
+def test_a_wide_leaderboard_fits_a_terminal(demo, capsys, monkeypatch):
+    from drivehouse.cli.output import print_rows
+
+    monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "dumb")
+    board = demo.leaderboard("de_eval").rows
+    print_rows(board, None)
+    printed = capsys.readouterr().out
+    assert max(map(len, printed.splitlines())) <= 100
+    assert set(board[0]) <= set(printed.split())

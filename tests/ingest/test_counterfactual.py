@@ -1,0 +1,102 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+from builders import counterfactual_source, manifest_entry, pose_window
+from support import REAL, needs_real_files, rows, value
+
+from drivehouse import DrivehouseError
+
+
+def ingest_window(house, tmp_path, window, protocol=4):
+    house.ingest(counterfactual_source(tmp_path / "cf", pickled=pickle.dumps(window, protocol)))
+    return rows(house, "FROM samples")[0]
+
+
+def assert_on_the_left_circle(path):
+    angle = np.array(path["t"]) * 5 / 20
+    assert path["x"] == pytest.approx(20 * np.sin(angle), abs=1e-3)
+    assert path["y"] == pytest.approx(20 * (1 - np.cos(angle)), abs=1e-3)
+    assert path["heading"] == pytest.approx(angle, abs=5e-3)
+
+
+def test_world_poses_become_ego_paths_and_a_left_turn_has_positive_y(house, tmp_path):
+    sample = ingest_window(house, tmp_path, pose_window())
+    assert (len(sample["past"]["t"]), len(sample["future"]["t"]), sample["maneuver"]) == (9, 24, "turn_left")
+    assert_on_the_left_circle(sample["past"])
+    assert_on_the_left_circle(sample["future"])
+    assert value(house, "SELECT count(*) FROM poses") == 401  # The anchor is in both lists.
+
+
+def test_every_field_is_kept(house, tmp_path):
+    sample = ingest_window(house, tmp_path, pose_window())
+    assert (sample["frame"], sample["chunk"], sample["objective"]) == (2_970_000, "chunk_7", "Turn left")
+    assert (sample["image"], sample["hazard_category"]) == ("s1/2970000.png", "animal")
+    assert json.loads(sample["extra"]) == {
+        "camera_name": "front",
+        "pkl_path": "s1/2970000.pkl",
+        "past_s": 2,
+        "future_s": 6,
+        "timestamp_us": 2_970_000,
+        "t_frame_us": 3_000_000,
+    }
+    kept = house.sql("SELECT mask_box, prompt, edit_status, edit_error, edited_image FROM hazards").rows()
+    assert kept == [([10, 20, 30, 60], "Add a dog", "ok", None, "s1/2970000-nano-banana.png")]
+
+
+def test_windows_that_stop_just_short_are_extended(house, tmp_path):
+    sample = ingest_window(house, tmp_path, pose_window(first_s=-1.99, last_s=5.99))
+    assert (sample["past"]["t"][0], sample["future"]["t"][-1]) == (-2, 6)
+    assert_on_the_left_circle(sample["future"])
+
+
+def test_a_window_cut_by_the_clip_gives_a_shorter_path(house, tmp_path):
+    sample = ingest_window(house, tmp_path, pose_window(first_s=-0.6, last_s=3.2))
+    assert (sample["past"]["t"], sample["future"]["t"][-1]) == ([-0.5, -0.25, 0], 3)
+
+
+@pytest.mark.parametrize(("protocol", "module"), [(0, b"numpy.core"), (2, b"numpy.core"), (5, b"numpy._core")])
+def test_numpy_scalars_of_either_version(house, tmp_path, protocol, module):
+    window = pose_window(scene_id=np.str_("s1"), t_frame_us=np.int64(3_000_000))
+    for name in ("past", "future"):
+        window[name] = [{key: np.array(v)[()] for key, v in pose.items()} for pose in window[name]]
+    pickled = pickle.dumps(window, protocol).replace(b"numpy._core", module)
+    house.ingest(counterfactual_source(tmp_path / "cf", pickled=pickled))
+    assert_on_the_left_circle(value(house, "SELECT future FROM samples"))
+
+
+def test_a_failed_edit_is_a_frame_but_no_hazard_to_count(house, tmp_path):
+    failed = manifest_entry("s2", status="timeout", error="took too long", edited_path=None)
+    house.ingest(counterfactual_source(tmp_path / "cf", [manifest_entry(), failed]))
+    assert house.sql("SELECT hazard_category FROM samples ORDER BY scene_id").rows() == [("animal",), (None,)]
+    assert house.sql("FROM hazard_distribution").rows() == [("counterfactual", "animal", 1, 1.0)]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"t_frame_us": 60_000_000}, "field t_frame_us: the poses run from"),
+        ({"scene_id": "other"}, "but the manifest says"),
+        ({"future": [{"timestamp": 1}]}, r"field future\[0\]: missing field x"),
+    ],
+)
+def test_a_bad_pickle_names_its_field(house, tmp_path, changes, cause):
+    with pytest.raises(DrivehouseError, match=rf"2970000\.pkl: .*{cause}"):
+        ingest_window(house, tmp_path, pose_window() | changes)
+
+
+@needs_real_files
+def test_real_pose_log_gives_the_published_ground_truth(house, tmp_path):
+    log = json.loads((REAL / "physicalai" / "egomotion_25cd4769.json").read_text())["frames"]
+    published = json.loads((REAL / "physicalai" / "alpamayo_results.json").read_text())[0]["gt_xyz"]
+    window = pose_window(
+        anchor_us=5_100_000,
+        past=[pose for pose in log if 3_100_000 <= pose["timestamp"] <= 5_100_000],
+        future=[pose for pose in log if 5_100_000 <= pose["timestamp"] <= 11_100_000],
+    )
+    future = ingest_window(house, tmp_path, window)["future"]
+    # 4 Hz and 10 Hz share every half second.
+    ours, theirs = np.column_stack([future["x"], future["y"]])[1::2], np.array(published)[4:60:5, :2]
+    assert len(ours) == 12
+    assert np.linalg.norm(ours - theirs, axis=1).max() < 0.001

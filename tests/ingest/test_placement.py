@@ -1,0 +1,68 @@
+"""Shards give the same rows wherever they run."""
+
+import os
+import signal
+import sys
+
+import pytest
+from support import run
+
+from drivehouse import DrivehouseError
+from drivehouse.ingest import runner
+from drivehouse.ingest.synthetic import dreamer, simlingo
+from drivehouse.warehouse.schema import TABLES
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sources")
+    simlingo.write(folder / "simlingo", routes=24, frames=30, images=0)
+    dreamer.write(folder / "dreamer", frames=600, candidates=300, routes=6, archive=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def local_rows(sources, tmp_path_factory):
+    import drivehouse
+
+    house = drivehouse.open(tmp_path_factory.mktemp("local") / "lake", quiet=True)
+    house.ingest(sources, workers=1)
+    return all_rows(house)
+
+
+def all_rows(house):
+    found = {table: house.sql(f"FROM {table} ORDER BY ALL").rows() for table in TABLES}
+    assert len(found["trajectories"]) == 24 * 30
+    return found
+
+
+def test_worker_processes(house, sources, local_rows, monkeypatch):
+    monkeypatch.setattr(runner, "_MIN_BYTES_FOR_PROCESSES", 0)
+    house.ingest(sources, workers=2)
+    assert all_rows(house) == local_rows
+
+
+def test_a_cluster_whose_worker_is_killed_midway(house, sources, local_rows):
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options, silence_logs=50) as cluster, cluster.get_client() as client:
+        victims = list(client.run(os.getpid).values())[:1]
+
+        def kill_one(dataset, done, total):
+            if dataset == "simlingo" and 2 <= done < total and victims:
+                os.kill(victims.pop(), signal.SIGKILL)
+
+        house.ingest(sources, scheduler=cluster.scheduler_address, on_progress=kill_one)
+    assert not victims
+    assert all_rows(house) == local_rows
+    assert len(house.history().rows) == 1
+
+
+def test_without_the_cluster_extra(house, sources, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(DrivehouseError, match="cluster extra"):
+        house.ingest(sources, scheduler="unused")
+
+
+def test_workers_must_be_positive(house, sources):
+    assert "--workers must be 1 or more" in run(house, "ingest", sources, "--workers", 0).stderr

@@ -1,0 +1,163 @@
+"""Kills, full disks and races. Each leaves the old snapshot or the new one, whole, and the next run succeeds."""
+
+import errno
+import itertools
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+
+import duckdb
+import pytest
+from support import de_record, de_source, line, run, start, value, write_jsonl
+
+import drivehouse
+from drivehouse import DrivehouseError
+from drivehouse.warehouse.transaction import writing
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+
+STATE = "SELECT (SELECT list(scene_id ORDER BY scene_id) FROM samples), (SELECT count(*) FROM predictions)"
+# Forks one child per step, which dies just before its nth change to the warehouse.
+KILLER = """
+import os, pickle, shutil, signal, sys
+import pandas, drivehouse.ingest.locate, drivehouse.ingest.runner, drivehouse.ingest.submissions.submit
+from drivehouse.cli import cli
+
+template, folder, command = pickle.load(sys.stdin.buffer)
+for step in range(1, 100):
+    lake = f"{folder}/killed-{step}"
+    shutil.copytree(template, lake)
+    if (child := os.fork()) == 0:
+        left = step
+
+        def count_down(*arguments):
+            global left
+            if (left := left - 1) == 0:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        def on_event(event, arguments):
+            is_new_folder = event == "os.mkdir" and not os.path.exists(arguments[0])
+            if is_new_folder or event in ("os.rename", "os.remove", "os.rmdir"):
+                count_down()
+
+        sync = os.fsync
+        os.fsync = lambda descriptor: (count_down(), sync(descriptor))
+        sys.addaudithook(on_event)
+        cli([*command, "-w", lake], standalone_mode=False)
+        os._exit(0)
+    if not os.WIFSIGNALED(status := os.waitpid(child, 0)[1]):
+        sys.exit(status and 1)
+"""
+
+
+@pytest.fixture
+def writes(house, tmp_path):
+    """Each command, with the states before and after it."""
+    for scene_id in ("older", "old"):
+        house.ingest(de_source(tmp_path / "de", [de_record(scene_id)]))
+    output = write_jsonl(tmp_path / "out.jsonl", [{"scene_id": "old", "waypoints": line(9)}])
+    old = (["old"], 0)
+    return {
+        "ingest": (["ingest", str(de_source(tmp_path / "de", [de_record("new")]))], old, (["new"], 0)),
+        "submit": (["submit", str(output), "--model", "m", "--dataset", "de_eval", "--rate", "4"], old, (["old"], 1)),
+        "vacuum": (["vacuum", "--keep-hours", "0"], old, old),
+    }
+
+
+def state(house):
+    for number in house.store.numbers():
+        assert not any(map(house.store.fault_of, house.store.snapshot(number).files()))
+    return house.sql(STATE).row(0)
+
+
+def assert_next_run_succeeds(house, command, new):
+    assert run(house, *command).exit_code == 0
+    house.vacuum(keep_hours=0)
+    assert state(house) == new
+    needed = {(house.store.root / file.path).parent for file in house.store.snapshot().files()}
+    assert set(house.store.data_folder.iterdir()) == needed
+
+
+@pytest.mark.parametrize("write", ["ingest", "submit", "vacuum"])
+def test_killed_at_each_step(house, writes, write, tmp_path):
+    command, old, new = writes[write]
+    job = pickle.dumps((str(house.store.root), str(tmp_path), command))
+    subprocess.run([sys.executable, "-P", "-c", KILLER], input=job, check=True, capture_output=True)
+    lakes = [drivehouse.open(folder, quiet=True) for folder in tmp_path.glob("killed-*")]
+    assert len(lakes) > 6
+    states = [state(lake) for lake in lakes]
+    assert set(map(repr, states)) == {repr(old), repr(new)}
+    for lake in lakes:
+        assert_next_run_succeeds(lake, command, new)
+        if write != "vacuum":
+            with duckdb.connect(str(lake.store.catalog_path), read_only=True) as stock:
+                assert stock.sql(STATE).fetchall() == [new]
+        shutil.rmtree(lake.store.root)
+
+
+@pytest.mark.parametrize("write", ["ingest", "submit"])
+@pytest.mark.parametrize("limit_bytes", [500, 50_000])  # Too little for a data file, and for the catalog.
+def test_a_file_size_limit(house, writes, write, limit_bytes):
+    command, old, new = writes[write]
+    limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit_bytes}, {limit_bytes}))"
+    process = start(house, *command, before=limit)
+    stderr = process.communicate()[1]
+    assert (process.returncode, "File too large" in stderr, "Traceback" in stderr) == (1, True, False), stderr
+    assert state(house) == old
+    assert_next_run_succeeds(house, command, new)
+
+
+def test_a_full_disk_at_each_sync(house, writes, monkeypatch):
+    command, old, new = writes["ingest"]
+    sync, failures = os.fsync, 0
+    while state(house) == old:
+        calls, failures = itertools.count(1), failures + 1
+
+        def sync_or_fail(descriptor, calls=calls, nth=failures):
+            if next(calls) == nth:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            sync(descriptor)
+
+        monkeypatch.setattr(os, "fsync", sync_or_fail)
+        with pytest.raises(DrivehouseError, match="No space left"):
+            house.ingest(command[1])
+    monkeypatch.undo()
+    assert failures > 4
+    assert_next_run_succeeds(house, command, new)
+
+
+def test_racing_writers_all_land_while_a_reader_sees_whole_snapshots(house, tmp_path):
+    house.store.root.mkdir()
+    sources = {name: de_source(tmp_path / name, [de_record(name, n) for n in range(50)]) for name in "abc"}
+    writers = [start(house, "ingest", source, "--name", name) for name, source in sources.items()]
+    seen = set()
+    while any(writer.poll() is None for writer in writers):
+        seen.add(house.sql("SELECT (SELECT count(*) FROM frames), (SELECT count(*) * 50 FROM scenes)").row(0))
+    assert [(writer.communicate(), writer.returncode)[1] for writer in writers] == [0, 0, 0]
+    assert {(0, 0)} <= seen <= {(n, n) for n in (0, 50, 100, 150)}
+    assert value(house, "SELECT list(dataset ORDER BY dataset) FROM datasets") == ["a", "b", "c"]
+
+
+def test_vacuum_waits_for_a_running_write_and_readers_do_not(house, writes):
+    is_waiting = threading.Event()
+    house.notify = lambda note: is_waiting.set()
+    vacuum = threading.Thread(target=house.vacuum, kwargs={"keep_hours": 0})
+    with writing(house.store) as transaction:
+        uncommitted = transaction.new_folder()
+        vacuum.start()
+        assert is_waiting.wait(30)
+        assert state(house) == (["old"], 0)
+        assert uncommitted.exists()
+    vacuum.join()
+    assert not uncommitted.exists()
+
+
+def test_an_interrupt_leaves_no_traceback(house, writes):
+    interrupt = f"import os; os.fsync = lambda descriptor: os.kill(os.getpid(), {signal.SIGINT.value})"
+    process = start(house, *writes["ingest"][0], before=interrupt)
+    stderr = process.communicate()[1]
+    assert (process.returncode, "Traceback" in stderr, state(house)) == (1, False, (["old"], 0))
