@@ -50,6 +50,12 @@ def test_every_library_loads_every_split_under_its_own_name(demo, out, load_data
     assert "CC BY-NC 4.0" in card and "For evaluation only" in card and "SYNTHETIC" in card
 
 
+def test_hugging_face_does_not_answer_a_new_export_from_its_cache(clips, out, load_dataset):
+    for rows_kept in (5, 9):
+        clips.export(out, "clips", limit=rows_kept, overwrite=True)
+        assert load_dataset(out).num_rows == {"data": rows_kept}
+
+
 @pytest.mark.parametrize(
     ("dataset", "table", "column", "holder"),
     [

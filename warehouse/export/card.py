@@ -1,5 +1,6 @@
 """README.md: the dataset card. Text from users and datasets is escaped, so that it stays text."""
 
+import hashlib
 import html
 import re
 from collections.abc import Iterable, Sequence
@@ -47,10 +48,14 @@ def dataset_card(manifest: Manifest, caveats: list[str]) -> str:
 def _front_matter(manifest: Manifest) -> str:
     """Without `configs`, Hugging Face guesses the splits: it drops parking_lane and merges eval into test."""
     data_files = [{"split": name, "path": f"{name}/*.parquet"} for name in manifest.splits]
+    # It also keys its cache by the folder's name and this YAML, not by the files. Without a digest here it would
+    # return an earlier export's rows.
+    digests = "".join(file.sha256 for split in manifest.splits.values() for file in split.files)
+    description = f"Files with digest {hashlib.sha256(digests.encode()).hexdigest()}"
     header = {
         "license": "other",
         "tags": ["autonomous-driving", *(["synthetic"] if manifest.synthetic else [])],
-        "configs": [{"config_name": "default", "data_files": data_files}],
+        "configs": [{"config_name": "default", "description": description, "data_files": data_files}],
     }
     return yaml.safe_dump(header, sort_keys=False)
 

@@ -42,6 +42,8 @@ class ExportOptions:
             # An unset shell variable must not turn a filter into "everything".
             if (text := getattr(self, name)) is not None and not text.strip():
                 raise DrivehouseError(f"{_flag(name)} is empty. Fill it in, or leave it out.")
+        if re.search("[\ud800-\udfff]", self.command()):
+            raise DrivehouseError("An option is not valid UTF-8. Type it again in a UTF-8 terminal.")
         if not self.shares and self.group_by:
             raise DrivehouseError(f"--group-by needs shares to deal the groups into: add --split {_SHARES_EXAMPLE}")
         if self.balance_all and not self.balance:

@@ -27,7 +27,9 @@ class Plan:
     has_carla_scenes: bool
 
 
-def plan_export(session: Session, options: ExportOptions, scenes_to_exclude: list[str], *, counts_only: bool) -> Plan:
+def plan_export(
+    session: Session, options: ExportOptions, scenes_to_exclude: list[str], *, counts_only: bool = False
+) -> Plan:
     """With `counts_only`, columns that no count needs are not read, and the plan cannot be written."""
     source = open_source(session, options)
     columns = staging.output_columns(source, options)
