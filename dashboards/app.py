@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from drivehouse.dashboards import layout, routes
+from drivehouse.dashboards import drill, layout, routes
 from drivehouse.dashboards.pages import (
     export,
     frame,
@@ -48,8 +48,7 @@ _EMPTY = (
 
 
 def show_app(folder: str, home: str = "overview") -> None:
-    st.set_page_config(page_icon=":material/route:", layout="wide")
-    st.html(_STYLE)
+    st.set_page_config(page_icon="🚗", layout="wide")  # A Material icon here would be fetched from the internet.
     store = Store.at(folder)
     pages = {
         path: st.Page(
@@ -63,7 +62,9 @@ def show_app(folder: str, home: str = "overview") -> None:
     }
     routes.register(pages)
     current = st.navigation(list(pages.values()), position="top")
-    layout.follow_click_on_frame()
+    drill.follow_click_on_frame()
+    st.set_page_config(page_title=f"{current.title} · drivehouse")
+    st.html(_STYLE)
     current.run()
 
 

@@ -5,7 +5,7 @@ EXAMPLES = {
 FROM frames JOIN scenes USING (dataset, scene_id)
 GROUP BY ALL
 ORDER BY ALL""",
-    "Speed of each manoeuvre": """SELECT maneuver(future) AS maneuver, avg(speed(past)) AS mean_speed_mps, count(*) AS frames
+    "Speed of each manoeuvre": """SELECT maneuver(future) AS maneuver, avg(speed(past)) AS mean_speed_mps
 FROM trajectories
 GROUP BY ALL
 ORDER BY mean_speed_mps DESC""",

@@ -32,7 +32,9 @@ def serve(store: Store, port: int | None, open_browser: bool) -> None:
     with (
         suppress(KeyboardInterrupt),
         _sigterm_as_interrupt(),
-        subprocess.Popen(command, cwd=SCRIPT.parent, stdin=subprocess.PIPE, start_new_session=True) as server,
+        subprocess.Popen(
+            command, cwd=SCRIPT.parent, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
+        ) as server,
     ):
         try:
             while server.poll() is None and not _answers(port):

@@ -30,7 +30,7 @@ def drawn(encoded: bytes, boxes: Sequence[Box], width_px: int) -> bytes | None:
         picture = image.convert("RGB")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
-    pen, scale, line_px = ImageDraw.Draw(picture), picture.width / full_width_px, max(2, picture.width // 300)
+    pen, scale, line_px = ImageDraw.Draw(picture), picture.width / full_width_px, max(2, picture.width // 200)
     font = ImageFont.load_default(max(11, picture.width // 55))
     for box in boxes:
         x0, x1 = sorted(value * scale for value in box.corners_px[0::2])

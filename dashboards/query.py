@@ -59,7 +59,7 @@ class Query:
         kept = f"dataset IN {literal(free.datasets)} AND (\n        {free.condition}\n    )"
         return sql.replace("<free filter>", f"SELECT dataset, scene_id, frame FROM samples WHERE {kept}", 1)
 
-    def then(self, name: str, sql: str | None = None, **values: object) -> "Query":
+    def then(self, name: str, sql: str | None = None, /, **values: object) -> "Query":
         """Add a step: this SQL, which must be the program's own, or else the file of that name."""
         return replace(self, steps=(*self.steps, (name, sql or _file_sql(name))), values={**self.values, **values})
 
@@ -91,8 +91,16 @@ class Query:
         return self.then("total", f"SELECT count(*) AS n FROM {self.name}")
 
 
-def query(name: str, **values: object) -> Query:
-    return Query().then(name, **values)
+def query(name: str, /, **values: object) -> Query:
+    return Query().then(name, None, **values)
+
+
+def rows_of_frame(table: str, dataset: str, scene_id: str, frame: int) -> Query:
+    return (
+        Query()
+        .then("stored", f"FROM {quote_name(table)}")
+        .picked(dict(zip(FRAME_KEY, (dataset, scene_id, frame), strict=True)))
+    )
 
 
 def _written(value: object) -> str:

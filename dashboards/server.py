@@ -25,6 +25,7 @@ SETTINGS: dict[str, object] = {
     "browser.serverAddress": HOST,
     "browser.gatherUsageStats": False,
     "global.developmentMode": False,
+    "global.disableWidgetStateDuplicationWarning": True,
     "client.allowedOrigins": [],
     "client.toolbarMode": "viewer",
     "client.showErrorDetails": "none",
@@ -42,7 +43,7 @@ SETTINGS: dict[str, object] = {
 def main(folder: str, port: int) -> None:
     exit_when_stdin_closes()
     # Streamlit asks the internet for this machine's address when a foreign origin calls; no option stops that.
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
     flags = SETTINGS | {"server.port": port}
     bootstrap.load_config_options(flags)
     bootstrap.run(str(SCRIPT), is_hello=False, args=[folder], flag_options=flags)

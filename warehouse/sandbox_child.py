@@ -105,9 +105,8 @@ def _write_rows(connection: duckdb.DuckDBPyConnection, text: str, limits: Limits
         f"#{position}{'::VARCHAR' if _AWKWARD_TYPE.search(kind) else ''} AS {quote_name(name)}"
         for position, (name, kind, *_) in enumerate(connection.execute("DESCRIBE FROM query(?)", [text]).fetchall(), 1)
     )
-    batches = connection.execute(f"SELECT {columns} FROM query(?) LIMIT ?", [text, limits.rows + 1]).to_arrow_reader(
-        2048
-    )
+    result: Any = connection.execute(f"SELECT {columns} FROM query(?) LIMIT ?", [text, limits.rows + 1])
+    batches = result.to_arrow_reader(2048)
     kept, rows_left, bytes_left, is_cut_short = [], limits.rows, limits.result_mb * 2**20, False
     for batch in batches:
         fitting = batch.slice(0, rows_left)

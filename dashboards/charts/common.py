@@ -1,7 +1,7 @@
 """What all charts share."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import altair as alt
 import polars as pl
@@ -17,7 +17,7 @@ WIDE_LABELS: Any = alt.Axis(labelLimit=280, labelOverlap=False)
 def colour(rows: pl.DataFrame, column: str, colours: Mapping[str, str] | None = None, legend: bool = True) -> alt.Color:
     present = set(rows[column].drop_nulls())
     known = {name: value for name, value in (colours or colours_of(present)).items() if name in present}
-    columns = 4 if max(map(len, known), default=0) < 20 else 2
+    columns = min(5, max(2, 64 // (max(map(len, known), default=0) + 2)))
     return alt.Color(
         f"{column}:N",
         scale=alt.Scale(domain=list(known), range=list(known.values())),
@@ -46,6 +46,10 @@ def with_share(rows: pl.DataFrame, within: str | None) -> pl.DataFrame:
     return rows.with_columns(share=pl.col("n") / total)
 
 
+def sized(chart: Any, height_px: int) -> Chart:
+    """The height includes the axes and the legend."""
+    return cast(Chart, chart.properties(height=height_px))
+
+
 def tall(chart: Any, rows: int, extra_px: int = 70) -> Chart:
-    sized: Chart = chart.properties(height=ROW_PX * rows + extra_px)
-    return sized
+    return sized(chart, ROW_PX * rows + extra_px)

@@ -5,7 +5,16 @@ from collections.abc import Mapping, Sequence
 import altair as alt
 import polars as pl
 
-from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour, count_axis, tall, tooltips, with_share
+from drivehouse.dashboards.charts.common import (
+    WIDE_LABELS,
+    Chart,
+    colour,
+    count_axis,
+    sized,
+    tall,
+    tooltips,
+    with_share,
+)
 from drivehouse.dashboards.palette import BLUE, GREY
 
 Colours = Mapping[str, str] | None
@@ -47,12 +56,12 @@ def shares(rows: pl.DataFrame, category: str, group: str, unit: str, colours: Co
             tooltip=tooltips(rows),
         )
     )
-    return chart.properties(height=360)
+    return sized(chart, 360)
 
 
 def stacked_shares(rows: pl.DataFrame, group: str, category: str, unit: str) -> Chart:
     rows = with_share(rows, group)
-    return (
+    return sized(
         alt.Chart(rows)
         .mark_bar(cursor="pointer")
         .encode(
@@ -60,8 +69,8 @@ def stacked_shares(rows: pl.DataFrame, group: str, category: str, unit: str) -> 
             x=alt.X("share:Q", title=f"Share of {unit} (%)", axis=alt.Axis(format="%"), scale=alt.Scale(domain=[0, 1])),
             color=colour(rows, category),
             tooltip=tooltips(rows),
-        )
-        .properties(height=280)
+        ),
+        320,
     )
 
 
@@ -87,15 +96,12 @@ def histogram(
     is_compared = group is not None and rows[group].n_unique() > 1
     starts = rows[start].drop_nulls().to_list()
     numbers = range(round(min(starts) / step), round(max(starts) / step) + 1) if starts else range(0)
-    domain = [label(round(number * step, 6)) for number in numbers] + ["none"] * rows[start].has_nulls()
-    labels = pl.Series([label(value) for value in rows[start]])
-    rows = with_share(rows, group).with_columns(bin=labels).drop(start).rename({"bin": "from"})
-    every = max(1, len(numbers) // 8)
-    ticks = [*domain[: max(0, len(numbers) - every) : every], *domain[max(0, len(numbers) - 1) :]]
-    axis = alt.Axis(
-        labelAngle=0, values=ticks if len(ticks) < 9 or not rows["from"].eq("none").any() else ticks[:-2] + ticks[-1:]
-    )
-    chart = (
+    bins = [label(round(number * step, 6)) for number in numbers]
+    ticks = bins[:: max(1, len(bins) // 8)]
+    domain = bins + [" ", "none"] * rows[start].has_nulls()
+    rows = with_share(rows, group).with_columns(pl.Series("from", map(label, rows[start]))).drop(start)
+    axis = alt.Axis(labelAngle=0, values=[*ticks, "none"], labelOverlap=False)
+    chart = sized(
         alt.Chart(rows)
         .mark_bar(cursor="pointer")
         .encode(
@@ -107,8 +113,8 @@ def histogram(
             if group and is_compared
             else alt.when(alt.datum["from"] == "none").then(alt.value(GREY)).otherwise(alt.value(BLUE)),
             tooltip=tooltips(rows),
-        )
-        .properties(height=360 if group else 280)
+        ),
+        360 if group else 320,
     )
     return chart.encode(xOffset=f"{group}:N") if is_compared else chart
 
@@ -129,4 +135,4 @@ def matrix(rows: pl.DataFrame, down: str, across: str, titles: Sequence[str], or
         text=alt.Text("n:Q", format=","),
         color=alt.when(alt.datum.share > 0.6).then(alt.value("white")).otherwise(alt.value("black")),
     )
-    return (cells + numbers).properties(height=300)
+    return sized(cells + numbers, 300)

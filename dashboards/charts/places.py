@@ -6,10 +6,10 @@ from typing import NamedTuple
 import altair as alt
 import polars as pl
 
-from drivehouse.dashboards.charts.common import Chart, colour, tooltips
+from drivehouse.dashboards.charts.common import Chart, colour, sized, tooltips
 from drivehouse.dashboards.palette import GREY, VERMILION
 
-SIDE_PX = 400
+SIDE_PX = 430
 _PLOT_KEEPS_ITS_SIZE = alt.AutoSizeParams(type="pad", contains="padding")
 
 
@@ -52,8 +52,7 @@ def _with_ego(*layers: alt.Chart) -> Chart:
 
 
 def _points(paths: pl.DataFrame) -> alt.Chart:
-    """The browser unfolds the lists t, x and y, so that each path's other columns travel once."""
-    return alt.Chart(paths).transform_flatten(["t", "x", "y"])
+    return alt.Chart(paths.explode("t", "x", "y", empty_as_null=False))
 
 
 def overlay(paths: pl.DataFrame, group: str, window: Window) -> Chart:
@@ -104,7 +103,7 @@ def mask_boxes(boxes: pl.DataFrame, is_relative: bool) -> Chart:
     unit = "% of the image" if is_relative else "px"
     extent = alt.Scale(domain=[0, 100]) if is_relative else alt.Scale(zero=True)
     downward = alt.Scale(domain=[0, 100], reverse=True) if is_relative else alt.Scale(zero=True, reverse=True)
-    return (
+    return sized(
         alt.Chart(boxes)
         .mark_rect(fillOpacity=0.3, stroke=GREY, strokeWidth=0.5, cursor="pointer")
         .encode(
@@ -114,6 +113,6 @@ def mask_boxes(boxes: pl.DataFrame, is_relative: bool) -> Chart:
             x2="x1:Q",
             y2="y1:Q",
             tooltip=["description:N", "category:N"],
-        )
-        .properties(height=380)
+        ),
+        480,
     )

@@ -3,7 +3,7 @@
 import altair as alt
 import polars as pl
 
-from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour
+from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour, sized
 from drivehouse.dashboards.palette import BLUE
 
 KINDS = ("bar", "line", "points")
@@ -21,7 +21,7 @@ def quick_chart(rows: pl.DataFrame, kind: str, x: str, y: str, group: str | None
     base = base.encode(colour(data, "group") if group else alt.ColorValue(BLUE))
     if kind == "bar":
         bars = base.mark_bar().encode(alt.Y("x:N", title=x, sort=None, axis=WIDE_LABELS), alt.X("y:Q", title=y))
-        return bars.properties(height=min(700, 26 * data["x"].n_unique() + 130))
+        return sized(bars, min(700, 26 * data["x"].n_unique() + 130))
     across = alt.X("x:Q", title=x, scale=alt.Scale(zero=False)) if is_x_numeric else alt.X("x:N", title=x, sort=None)
     marks = base.mark_line(point=True) if kind == "line" else base.mark_circle(size=40)
-    return marks.encode(across, alt.Y("y:Q", title=y)).properties(height=380)
+    return sized(marks.encode(across, alt.Y("y:Q", title=y)), 380)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import altair as alt
 import polars as pl
 
-from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour, tall, tooltips
+from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour, sized, tall, tooltips
 from drivehouse.dashboards.palette import DARK_GREY
 
 
@@ -22,9 +22,7 @@ def intervals(rows: pl.DataFrame, category: str, title: str, colours: Mapping[st
     )
     whiskers = base.mark_rule(strokeWidth=2, color=DARK_GREY).encode(x="low:Q", x2="high:Q")
     chart = marks + whiskers
-    return (
-        chart.properties(height=14 * len(rows) + 12 * len(order) + 130) if is_grouped else tall(chart, len(rows), 110)
-    )
+    return sized(chart, 14 * len(rows) + 12 * len(order) + 130) if is_grouped else tall(chart, len(rows), 110)
 
 
 def against_horizon(rows: pl.DataFrame, title: str, colours: Mapping[str, str]) -> Chart:
@@ -41,7 +39,7 @@ def against_horizon(rows: pl.DataFrame, title: str, colours: Mapping[str, str]) 
     value = alt.Y("value:Q", title=title)
     points = base.mark_circle(size=110, opacity=1, cursor="pointer").encode(value, tooltip=tooltips(rows))
     band = base.mark_area(opacity=0.15).encode(y="low:Q", y2="high:Q")
-    return (points + band + base.mark_line().encode(value)).properties(height=420)
+    return sized(points + band + base.mark_line().encode(value), 420)
 
 
 def differences(rows: pl.DataFrame, title: str, colours: Mapping[str, str]) -> Chart:

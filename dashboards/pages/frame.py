@@ -10,7 +10,7 @@ from drivehouse.dashboards import layout, url
 from drivehouse.dashboards.charts.places import frame_from_above
 from drivehouse.dashboards.palette import BLUE, CLASSES, ORANGE, SKY, VERMILION, YELLOW, colours_of
 from drivehouse.dashboards.pictures import Box, show_picture
-from drivehouse.dashboards.query import Query, query
+from drivehouse.dashboards.query import FRAME_KEY, Query, query, rows_of_frame
 from drivehouse.dashboards.source import Source
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.evaluation.trajectories import RECORDED_FUTURE_NOTE
@@ -47,6 +47,7 @@ def show(source: Source) -> None:
         facts["split"],
     ]
     st.text(" · ".join(filter(None, summary)))
+    tasks = {each.task for each in source.snapshot.submissions if each.dataset == dataset.name}
     paths = query("frame_paths", expert_dataset=expert["dataset"], **key)
     with layout.panels():
         with st.container(border=True, height="stretch"):
@@ -54,14 +55,15 @@ def show(source: Source) -> None:
                 st.text("This frame's image and the expert's path are in SimLingo. Ingest its route to see them.")
             else:
                 _images(source, key, expert, facts)
-        if len(source.rows(paths)):
+            if "trajectory" in tasks:
+                errors = query("frame_errors", horizon_s=dataset.facts.horizon_s, **key)
+                _section(source, "Errors of the predictions", errors)
+        if (dataset.rows("trajectories") or dataset.rows("candidates")) and len(source.rows(paths)):
             with st.container(border=True, height="stretch"):
                 _from_above(source, dataset, paths)
-    if any(each.dataset == dataset.name and each.task == "trajectory" for each in source.snapshot.submissions):
-        _section(source, "Errors of the predictions", query("frame_errors", horizon_s=dataset.facts.horizon_s, **key))
     for table, title in _TABLES.items():
-        if dataset.rows(table) or (table == "answers" and source.snapshot.submissions):
-            _section(source, title, query("frame_rows", table=table, **key))
+        if dataset.rows(table) or (table == "answers" and tasks - {"trajectory"}):
+            _section(source, title, rows_of_frame(table, **key))
     fields = _fields(facts)
     layout.heading("All fields", sample, fields)
     layout.table(fields, height="content")
@@ -99,7 +101,7 @@ def _images(source: Source, key: Key, expert: Key, facts: Key) -> None:
             boxes.append(Box(corners, ORANGE, agent) if kind == "pedestrian" else Box(corners, SKY, kind))
     show_picture(source, expert["dataset"], expert["image"], boxes)
     if facts["hazard"] is not None:
-        edit = source.rows(query("frame_rows", table="hazards", **key)).row(0, named=True)
+        edit = source.rows(rows_of_frame("hazards", **key)).row(0, named=True)
         mask = [Box(edit["mask_box"], CLASSES[facts["hazard_category"]])] if edit["mask_box"] else []
         show_picture(source, dataset.name, edit["edited_image"], mask)
         st.caption("The original, and beneath it the edit with its mask.")
@@ -123,7 +125,11 @@ def _section(source: Source, title: str, rows_query: Query) -> None:
     rows = source.rows(rows_query)
     if len(rows):
         layout.heading(title, rows_query, rows)
-        filled = [column for column in rows if column.null_count() < len(rows) and column.dtype != pl.Struct]
+        filled = [
+            column
+            for column in rows.drop(FRAME_KEY, strict=False)
+            if column.null_count() < len(rows) and column.dtype != pl.Struct
+        ]
         # The table would show an infinite gap as an empty cell.
         shown = [
             column.round(3).cast(pl.String).replace("inf", "none")

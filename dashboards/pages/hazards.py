@@ -1,10 +1,11 @@
 """The hazards inserted into frames: their kinds, their places in the image, and the images themselves."""
 
 import math
+from functools import partial
 
 import streamlit as st
 
-from drivehouse.dashboards import layout, url
+from drivehouse.dashboards import drill, layout, url
 from drivehouse.dashboards.charts import counts, places
 from drivehouse.dashboards.palette import CLASSES
 from drivehouse.dashboards.pictures import Box, show_picture
@@ -27,39 +28,32 @@ def show(source: Source) -> None:
     is_relative = totals["has_sizes"]
     step, unit = (2.0, "% of the image's") if is_relative else (25.0, "px")
     edits = query("edits", dataset=dataset, category=category, search=search, is_relative=is_relative, step=step)
-    shown = source.count(edits)
+    tally = source.rows(edits.counted("category", "type", "size_from"))
+    shown = int(tally["n"].sum())
     section = url.tab(["Distribution", "Gallery"])
-    st.caption(
-        f"{shown:,} of {totals['edits'] - totals['failed']:,} accepted edits. Failed edits, left out: {totals['failed']:,}."
-    )
+    accepted = totals["edits"] - totals["failed"]
+    st.caption(f"{shown:,} of {accepted:,} accepted edits. Failed edits, left out: {totals['failed']:,}.")
     if section == "Gallery":
         _gallery(source, edits, shown)
         return
     with layout.panels():
-        layout.count_panel(
-            source, "By category", edits, ["category"], lambda rows: counts.bars(rows, "category", "Edits (count)")
-        )
-        layout.count_panel(
-            source,
+        panel = partial(drill.count_panel, source, tally=tally)
+        panel("By category", edits, ["category"], lambda rows: counts.bars(rows, "category", "Edits (count)"))
+        size = f"Side of a square of the mask's area ({unit})"
+        panel(
             "Size of the masks",
             edits,
             ["size_from"],
-            lambda rows: counts.histogram(
-                rows, "size_from", step, f"Side of a square of the mask's area ({unit})", "Edits"
-            ),
+            lambda rows: counts.histogram(rows, "size_from", step, size, "Edits"),
         )
-        layout.count_panel(
-            source,
-            "By type",
-            edits,
-            ["type", "category"],
-            lambda rows: counts.bars(rows, "type", "Edits (count)", "category"),
+        panel(
+            "By type", edits, ["type", "category"], lambda rows: counts.bars(rows, "type", "Edits (count)", "category")
         )
         with st.container(border=True):
             sample = edits.first(_DRAWN_BOXES, "hash(scene_id, frame)")
             boxes = source.rows(sample)
             layout.heading("Where the masks fall", sample, boxes)
-            layout.frames_chart("masks", boxes, lambda rows: places.mask_boxes(rows, is_relative))
+            drill.frames_chart("masks", boxes, lambda rows: places.mask_boxes(rows, is_relative))
             st.caption(f"{len(boxes):,} of {shown:,} masks. Click one to open its frame.")
 
 

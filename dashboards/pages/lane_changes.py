@@ -3,7 +3,7 @@
 import polars as pl
 import streamlit as st
 
-from drivehouse.dashboards import layout, url
+from drivehouse.dashboards import drill, layout, url
 from drivehouse.dashboards.charts import counts
 from drivehouse.dashboards.query import query
 from drivehouse.dashboards.source import Source
@@ -50,8 +50,8 @@ def _classes(source: Source, dataset: str) -> None:
     with layout.panels():
         with st.container(border=True, height="stretch"):
             layout.heading("Frames by split and class", classed.counted(*by), rows)
-            layout.drill_table(source, "Class table", rows, by, classed.picked)
-        layout.count_panel(
+            drill.summary_table(source, "Class table", rows, by, classed.picked)
+        drill.count_panel(
             source,
             "Balance of the classes",
             classed,
@@ -78,7 +78,7 @@ def _thresholds(source: Source, dataset: str) -> None:
             "Frames that change class", f"{moves.filter(pl.col(by[0]) != pl.col(by[1]))['n'].sum():,}", width="content"
         )
     with layout.panels():
-        layout.count_panel(
+        drill.count_panel(
             source,
             "Published against recounted frames",
             recount,
@@ -86,7 +86,7 @@ def _thresholds(source: Source, dataset: str) -> None:
             lambda rows: counts.matrix(rows, by[0], by[1], ("Published", "With these thresholds"), _CLASSES),
             _LEGEND,
         )
-        layout.count_panel(
+        drill.count_panel(
             source,
             "Candidates that each rule rejects",
             query("rejections", dataset=dataset, **chosen),
@@ -103,7 +103,7 @@ def _gaps(source: Source, dataset: str) -> None:
     gaps = query("gaps", dataset=dataset, lane=lane, side=side, **_GAP_BINS)
     gap_step, last_gap, ttc_step, last_ttc = _GAP_BINS.values()
     with layout.panels():
-        layout.count_panel(
+        drill.count_panel(
             source,
             "Gap to traffic in the target lane",
             gaps,
@@ -111,7 +111,7 @@ def _gaps(source: Source, dataset: str) -> None:
             lambda rows: counts.histogram(rows, "gap_from", gap_step, "Gap (m)", "Candidates", last=last_gap),
             "None: there is no vehicle in the target lane.",
         )
-        layout.count_panel(
+        drill.count_panel(
             source,
             "Time to collision after the lane change",
             gaps,
@@ -130,14 +130,14 @@ def _bypasses(source: Source, dataset: str) -> None:
     frames = query("bypass_frames", dataset=dataset)
     segments = frames.then("bypass_segments", step=_SEGMENT_STEP_FRAMES)
     with layout.panels():
-        layout.count_panel(
+        drill.count_panel(
             source,
             "Answers by scenario",
             frames,
             ["scenario", "answer"],
             lambda rows: counts.bars(rows, "scenario", "Frames (count)", "answer"),
         )
-        layout.count_panel(
+        drill.count_panel(
             source,
             "Length of the segments",
             segments,
@@ -149,5 +149,5 @@ def _bypasses(source: Source, dataset: str) -> None:
     listed = segments.first(_LISTED_SEGMENTS, "segment")
     rows = source.rows(listed).drop("frames_from")
     layout.heading(f"{len(rows):,} of {source.count(segments):,} segments", listed, rows)
-    layout.frames_table("segments", rows)
+    drill.frames_table("segments", rows)
     st.caption("Click a segment to open its first frame.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 import streamlit as st
 
-from drivehouse.dashboards import layout, scoring, url
+from drivehouse.dashboards import drill, layout, scoring, url
 from drivehouse.dashboards.charts import counts, scores
 from drivehouse.dashboards.filters import choose_dataset, choose_filter
 from drivehouse.dashboards.palette import colours_of
@@ -109,8 +109,8 @@ def _leaderboard(view: _View) -> None:
     rows = view.on_board(report.pl()).drop("dataset", "task", "variant", "truth", strict=False)
     with st.container(border=True):
         layout.heading("Leaderboard", view.items(), rows, view.contest.command("leaderboard"))
-        layout.drill_table(view.source, "Ranks", rows, ["model"], view.items().picked, order=order, height="content")
-        layout.drill_chart(
+        drill.summary_table(view.source, "Ranks", rows, ["model"], view.items().picked, order=order, height="content")
+        drill.chart(
             view.source,
             "Leaderboard",
             view.with_interval(rows),
@@ -130,7 +130,7 @@ def _horizon(view: _View) -> None:
     rows = view.on_board(scoring.by_horizon(view.source, view.contest))
     with st.container(border=True):
         layout.heading("Error against horizon", view.items(), rows, view.contest.command("leaderboard"))
-        layout.drill_chart(
+        drill.chart(
             view.source,
             "Horizon",
             view.with_interval(rows, "horizon_s", "fde"),
@@ -156,7 +156,7 @@ def _slices(view: _View) -> None:
     largest = rows["slice"].unique(maintain_order=True).to_list()
     with st.container(border=True):
         layout.heading("Slices", view.items(by=contest.by), rows, contest.command("leaderboard"))
-        layout.drill_chart(
+        drill.chart(
             view.source,
             "Slices",
             view.with_interval(rows, "slice").filter(pl.col("slice").is_in(largest[:_MOST_SLICES])),
@@ -200,7 +200,7 @@ def _comparison(view: _View) -> Report:
             if len(slices):
                 ahead = pl.when((pl.col("difference") < 0) == is_error).then(pl.lit(a)).otherwise(pl.lit(b))
                 slices = slices.drop("dataset").with_columns(slice=pl.format("{}: {}", "column", "value"), ahead=ahead)
-            layout.drill_chart(
+            drill.chart(
                 source,
                 "Differences",
                 slices,
@@ -214,7 +214,7 @@ def _comparison(view: _View) -> Report:
         with st.container(border=True, height="stretch"):
             worst = pairs.first(_WORST, order)
             layout.heading("Where A does worst against B", worst, source.rows(worst))
-            layout.frames_table("regressions", source.rows(worst).drop("slice"))
+            drill.frames_table("regressions", source.rows(worst).drop("slice"))
     return report
 
 
@@ -226,7 +226,7 @@ def _confusion(view: _View) -> None:
     with st.container(width=240):
         model = url.choice("Model", "model", view.models)
     with st.container(width=720):
-        layout.count_panel(
+        drill.count_panel(
             view.source,
             "Confusion matrix",
             answered.picked({"model": model}),
@@ -243,5 +243,5 @@ def _worst(view: _View) -> None:
     rows = view.source.rows(worst).drop("model", "slice")
     show_thumbnails(view.source, rows)
     layout.heading(f"Its worst {len(rows)} frames", worst, rows)
-    layout.frames_table("worst", rows)
+    drill.frames_table("worst", rows)
     st.caption("Click a row to open its frame.")

@@ -3,7 +3,7 @@
 import polars as pl
 import streamlit as st
 
-from drivehouse.dashboards import layout, url
+from drivehouse.dashboards import drill, layout, url
 from drivehouse.dashboards.charts.counts import bars
 from drivehouse.dashboards.checks import CheckRun, check_run
 from drivehouse.dashboards.query import FRAME_KEY, query
@@ -70,9 +70,9 @@ def _dataset_card(source: Source, dataset: Dataset, report: CheckReport | None) 
         pages = [target for table, target in _PAGE_FOR_TABLE.items() if dataset.rows(table)]
         for path, label in [("pedestrians", "Pedestrians")] * (dataset.format == "psi") + pages:
             st.page_link(page(path), label=f":primary[{label}]", query_params={"dataset": dataset.name})
-    with st.expander("Licence and source", type="compact"):
-        origin = f"Format {dataset.format}, from {dataset.source}"
-        layout.notes(filter(None, [dataset.facts.licence, dataset.facts.use_limits, origin]))
+    st.text(f"Licence: {dataset.facts.licence}")
+    with st.expander("Limits on use, and source", type="compact"):
+        layout.notes(filter(None, [dataset.facts.use_limits, f"Format {dataset.format}, from {dataset.source}"]))
     labels, by = query("class_labels"), ["task", "label"]
     counts = source.rows(labels.counted("dataset", *by)).filter(dataset=dataset.name)
     if counts.is_empty():
@@ -81,7 +81,7 @@ def _dataset_card(source: Source, dataset: Dataset, report: CheckReport | None) 
     own = labels.picked({"dataset": dataset.name})
     layout.heading("Classes", own.counted(*by), counts)
     counts = counts.with_columns(name=pl.format("{}: {}", *by) if counts["task"].n_unique() > 1 else "label")
-    layout.drill_chart(
+    drill.chart(
         source,
         f"Classes of {dataset.name}",
         counts,
@@ -103,7 +103,7 @@ def _checks(report: CheckReport) -> None:
         layout.heading(name, None, rows, f"drivehouse check --show {name}")
         layout.notes(note for note in report.notes if note.startswith(name))
         if set(FRAME_KEY) <= set(rows.columns):
-            layout.frames_table(name, rows)
+            drill.frames_table(name, rows)
         else:
             layout.table(rows)
     everything = report.pl()

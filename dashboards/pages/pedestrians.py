@@ -3,12 +3,12 @@
 import polars as pl
 import streamlit as st
 
-from drivehouse.dashboards import layout, url
+from drivehouse.dashboards import drill, layout, url
 from drivehouse.dashboards.charts import counts
 from drivehouse.dashboards.charts.timeline import label_timeline
 from drivehouse.dashboards.palette import ORANGE
 from drivehouse.dashboards.pictures import Box, show_picture
-from drivehouse.dashboards.query import query
+from drivehouse.dashboards.query import query, rows_of_frame
 from drivehouse.dashboards.routes import frame_link
 from drivehouse.dashboards.source import Source
 
@@ -25,16 +25,18 @@ def show(source: Source) -> None:
         _track(source, dataset, task)
         return
     votes = query("votes", dataset=dataset, task=task)
+    tally = source.rows(votes.counted("split", "vote", "agreement_from"))
     with layout.panels():
-        layout.count_panel(
+        drill.count_panel(
             source,
             "Majority vote by split",
             votes,
             ["split", "vote"],
             lambda rows: counts.stacked_shares(rows, "split", "vote", "tracks' frames"),
             "Each frame of each track counts once. Not labelled: no annotator has set a key frame yet.",
+            tally=tally,
         )
-        layout.count_panel(
+        drill.count_panel(
             source,
             "Agreement",
             votes,
@@ -47,6 +49,7 @@ def show(source: Source) -> None:
                 "Frames of tracks",
             ),
             "An annotator who has not labelled a frame yet counts as not agreeing.",
+            tally=tally,
         )
 
 
@@ -65,7 +68,7 @@ def _track(source: Source, dataset: str, task: str) -> None:
     with layout.panels():
         with st.container(border=True, height="stretch"):
             layout.heading("Each annotator's label", labels.then("label_runs"), runs)
-            layout.clickable_chart(
+            drill.clickable_chart(
                 "timeline",
                 runs,
                 lambda rows: label_timeline(rows, frame),
@@ -74,7 +77,7 @@ def _track(source: Source, dataset: str, task: str) -> None:
             st.caption("Click a bar to go to the frame at which it starts.")
         with st.container(border=True, height="stretch"):
             own = source.rows(query("frame_boxes", **key)).filter(agent=agent, object_type="pedestrian")
-            image = next(iter(source.rows(query("frame_rows", table="frames", **key))["image"]), None)
+            image = next(iter(source.rows(rows_of_frame("frames", dataset, scene, frame))["image"]), None)
             show_picture(source, dataset, image, [Box(row[2:], ORANGE, agent) for row in own.iter_rows()])
             frame_link("Open the frame", dataset, scene, frame)
     reasons = runs.filter(pl.lit(frame).is_between("first_frame", "last_frame"))

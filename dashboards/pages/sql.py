@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import streamlit as st
 
-from drivehouse.dashboards import layout, url
+from drivehouse.dashboards import drill, layout, url
 from drivehouse.dashboards.charts.quick import KINDS, quick_chart
 from drivehouse.dashboards.examples import EXAMPLES
 from drivehouse.dashboards.query import FRAME_KEY
@@ -104,7 +104,7 @@ def _result(answer: Answer) -> None:
     left, right = st.columns([3, 2])
     with left:
         if set(FRAME_KEY) <= set(rows.columns):
-            layout.frames_table("result", rows, is_rounded=False)
+            drill.frames_table("result", rows, is_rounded=False)
             st.caption("Click a row to open its frame.")
         else:
             layout.table(rows, is_rounded=False)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from drivehouse.dashboards import layout, url
+from drivehouse.dashboards import drill, layout, url
 from drivehouse.dashboards.charts import counts, places
 from drivehouse.dashboards.filters import Filter, choose_dataset, choose_filter
 from drivehouse.dashboards.palette import colours_of
@@ -63,7 +63,7 @@ def _from_above(source: Source, chosen: Filter) -> None:
             with st.container(border=True):
                 rows = source.rows(sample)
                 layout.heading(f"Future paths{suffix}", sample, rows)
-                layout.frames_chart(f"paths{suffix}", rows, lambda rows: places.overlay(rows, "maneuver", window))
+                drill.frames_chart(f"paths{suffix}", rows, lambda rows: places.overlay(rows, "maneuver", window))
                 st.caption(
                     f"A fixed random sample of {len(rows):,} of {tally['n'].sum():,} frames. Click a path to open it."
                 )
@@ -71,16 +71,14 @@ def _from_above(source: Source, chosen: Filter) -> None:
             with st.container(border=True):
                 title, by = f"Where they end{suffix}", ["end_x", "end_y"]
                 layout.heading(title, ends.counted(*by), tally)
-                layout.drill_chart(
-                    source, title, tally, lambda rows: places.density(rows, cell_m, window), by, ends.picked
-                )
+                drill.chart(source, title, tally, lambda rows: places.density(rows, cell_m, window), by, ends.picked)
                 st.caption(f"All {tally['n'].sum():,} frames, in cells of {cell_m:g} m. Click a cell to list them.")
 
 
 def _distributions(source: Source, kept: Query, group: str) -> None:
     colours = colours_of(source.datasets())
     with layout.panels():
-        layout.count_panel(
+        drill.count_panel(
             source,
             "Speed",
             kept.then("speed_bins", step=_SPEED_STEP_MPS, last=_LAST_SPEED_MPS),
@@ -96,7 +94,7 @@ def _distributions(source: Source, kept: Query, group: str) -> None:
                 last=_LAST_SPEED_MPS,
             ),
         )
-        layout.count_panel(
+        drill.count_panel(
             source,
             "Manoeuvre",
             kept,
@@ -115,5 +113,5 @@ def _objectives(source: Source, kept: Query) -> None:
     listed = objectives.first(_LISTED_OBJECTIVES, "frames DESC, objective")
     rows = source.rows(listed)
     layout.heading(f"The commonest {len(rows):,} of {source.count(objectives):,} objectives", listed, rows)
-    layout.drill_table(source, "Objectives", rows, ["objective"], kept.picked, height=min(600, 36 * len(rows) + 40))
+    drill.summary_table(source, "Objectives", rows, ["objective"], kept.picked, height=min(600, 36 * len(rows) + 40))
     st.caption("Search them in the sidebar. Click one to list its frames.")

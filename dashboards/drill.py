@@ -1,0 +1,163 @@
+"""Charts and tables that lead somewhere: a click on a mark lists the frames behind it, and one on a frame opens it."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import altair as alt
+import polars as pl
+import streamlit as st
+
+from drivehouse.dashboards import url
+from drivehouse.dashboards.charts.common import MARK, Chart
+from drivehouse.dashboards.layout import explaining_errors, heading, notice, show_chart, table
+from drivehouse.dashboards.pictures import show_thumbnails
+from drivehouse.dashboards.query import FRAME_KEY, Query
+from drivehouse.dashboards.routes import page
+from drivehouse.dashboards.source import Source
+
+LISTED_ROWS = 500
+Pick = dict[str, Any]
+
+
+def count_panel(
+    source: Source,
+    title: str,
+    items: Query,
+    by: Sequence[str],
+    draw: Callable[[pl.DataFrame], Chart],
+    note: str = "",
+    tally: pl.DataFrame | None = None,
+) -> None:
+    """A chart of the number of `items` for each value of the columns `by`. A click lists them.
+
+    Several panels can share one scan: a `tally` of the same items by all of their columns.
+    """
+    with st.container(border=True, height="stretch"):
+        counts = items.counted(*by)
+        rows = source.rows(counts) if tally is None else tally.group_by(by).agg(pl.sum("n")).sort(by, nulls_last=True)
+        heading(title, counts, rows)
+        chart(source, title, rows, draw, by, items.picked)
+        if note:
+            st.caption(note)
+
+
+def chart(
+    source: Source,
+    name: str,
+    rows: pl.DataFrame,
+    draw: Callable[[pl.DataFrame], Chart],
+    by: Sequence[str],
+    behind: Callable[[Pick], Query],
+    order: str = "dataset, scene_id, frame",
+) -> None:
+    """A click puts the mark's values of `by` into the URL, and that opens the list of the frames `behind` it."""
+    if rows.is_empty():
+        st.caption("Nothing to show for this selection.")
+        return
+    clickable_chart(name, rows, draw, partial(_ask_for_list, name, by))
+    _list_if_asked(source, name, rows.select(by), behind, order)
+
+
+def frames_chart(name: str, rows: pl.DataFrame, draw: Callable[[pl.DataFrame], Chart]) -> None:
+    """A chart in which every mark is a frame. A click opens it."""
+    if rows.is_empty():
+        st.caption("Nothing to show for this selection.")
+    else:
+        clickable_chart(name, rows, draw, _open_frame)
+
+
+def clickable_chart(
+    name: str, rows: pl.DataFrame, draw: Callable[[pl.DataFrame], Chart], on_click: Callable[[Pick], None]
+) -> None:
+    drawn = draw(rows.with_row_index(MARK)).add_params(alt.selection_point("click", fields=[MARK], toggle=False))
+    key = _fresh_key(f"chart_{name}")
+
+    def clicked() -> None:
+        if marks := st.session_state[key]["selection"].get("click"):
+            _forget_selection(f"chart_{name}")
+            on_click(rows.row(marks[0][MARK], named=True))
+
+    show_chart(drawn, key=key, on_select=clicked)
+
+
+def clickable_table(name: str, rows: pl.DataFrame, on_click: Callable[[Pick], None], **options: Any) -> None:
+    key = _fresh_key(f"table_{name}")
+
+    def clicked() -> None:
+        selection = st.session_state[key]["selection"]
+        if positions := [*selection["rows"], *(position for position, _ in selection["cells"])]:
+            _forget_selection(f"table_{name}")
+            on_click(rows.row(positions[0], named=True))
+
+    table(rows, key=key, on_select=clicked, selection_mode=["single-row", "single-cell"], **options)
+
+
+def frames_table(name: str, rows: pl.DataFrame, **options: Any) -> None:
+    """Rows that have a frame's key. A click opens the frame."""
+    shown = [column for column in rows.columns if column != "dataset" or rows["dataset"].n_unique() > 1]
+    narrow = {"scene_id": st.column_config.TextColumn(width="medium")}
+    clickable_table(name, rows, _open_frame, column_order=shown, column_config=narrow, **options)
+
+
+def summary_table(
+    source: Source, name: str, rows: pl.DataFrame, by: Sequence[str], behind: Callable[[Pick], Query], **options: Any
+) -> None:
+    """As `chart`, for a table."""
+    order = options.pop("order", "dataset, scene_id, frame")
+    clickable_table(name, rows, partial(_ask_for_list, name, by), **options)
+    _list_if_asked(source, name, rows.select(by), behind, order)
+
+
+def _ask_for_list(name: str, by: Sequence[str], row: Pick) -> None:
+    url.put(list=name, pick=json.dumps({column: row[column] for column in by}))
+
+
+def _list_if_asked(source: Source, name: str, marks: pl.DataFrame, behind: Callable[[Pick], Query], order: str) -> None:
+    """Only a mark that is on the page can be listed, so nothing else in a URL reaches a query."""
+    if st.query_params.get("list") == name:
+        picks = {json.dumps(pick): pick for pick in marks.iter_rows(named=True)}
+        if (pick := picks.get(st.query_params.get("pick", ""))) is None:
+            notice("This link asks for the frames of a mark that the chart no longer has.")
+        else:
+            _frames_dialog(source, pick, behind, order)
+
+
+def _open_frame(row: Pick) -> None:
+    # A callback cannot switch pages, so it leaves word for the run that follows it.
+    st.session_state["frame_to_open"] = dict(
+        zip(("dataset", "scene", "frame"), (str(row[c]) for c in FRAME_KEY), strict=True)
+    )
+
+
+def follow_click_on_frame() -> None:
+    if wanted := st.session_state.pop("frame_to_open", None):
+        st.switch_page(page("frame"), query_params=wanted)
+
+
+def _fresh_key(name: str) -> str:
+    return f"{name}_{st.session_state.get(f'clicks_{name}', 0)}"
+
+
+def _forget_selection(name: str) -> None:
+    """A new key clears the widget's selection, so that the same mark can be clicked again."""
+    st.session_state[f"clicks_{name}"] = st.session_state.get(f"clicks_{name}", 0) + 1
+
+
+@st.dialog("The frames behind it", width="large", on_dismiss=lambda: url.put(list=None, pick=None))
+def _frames_dialog(source: Source, pick: Pick, behind: Callable[[Pick], Query], order: str) -> None:
+    follow_click_on_frame()
+    with explaining_errors():
+        items = behind(pick)
+        listed, total = items.first(LISTED_ROWS, order), source.count(items)
+        rows = source.rows(listed)
+        st.text(" · ".join(f"{column}: {'none' if value is None else value}" for column, value in pick.items()))
+        show_thumbnails(source, rows)
+        heading(f"{total:,} rows" if total != 1 else "1 row", listed, rows)
+        nested = [name for name, kind in rows.schema.items() if kind.is_nested()]
+        empty = [column.name for column in rows if column.null_count() == len(rows) > 0]
+        frames_table("listed", rows.drop(*{*nested, *empty, *pick} - set(FRAME_KEY), strict=False))
+        st.caption(
+            (f"The first {LISTED_ROWS} are listed. " if total > LISTED_ROWS else "") + "Click a row to open its frame."
+        )

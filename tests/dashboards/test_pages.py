@@ -1,0 +1,257 @@
+"""Every page under AppTest, on the demo, an empty warehouse and a warehouse with one dataset."""
+
+import json
+import shutil
+
+import pyarrow as pa
+import pytest
+from page_runner import errors, run_page, texts
+from support import de_record, de_source, line, rows, value, write_jsonl
+
+import drivehouse
+from drivehouse.dashboards.app import PAGES
+from drivehouse.dashboards.examples import EXAMPLES
+from drivehouse.dashboards.pages.lane_changes import THRESHOLDS
+from drivehouse.queries.definitions import load_definition
+
+MARKUP = "![x](x.png) <b>bold</b> :red[=1+1]"
+
+
+@pytest.fixture(scope="module")
+def one(tmp_path_factory):
+    """Three straight frames at 5, 5 and 15 m/s with no images, and a model that is 1, 1 and 4 m to the left."""
+    folder = tmp_path_factory.mktemp("one")
+    house = drivehouse.open(folder / "lake", quiet=True)
+    frames = [("a", 5.0, 1, {}), ("b", 5.0, 1, {}), ("c", 15.0, 4, {"difficulty": "hard", "objective": MARKUP})]
+    house.ingest(de_source(folder / "de", [de_record(s, 0, v, **more) for s, v, _, more in frames]), name="mine")
+    paths = [{"scene_id": s, "timestamp_us": 0, "waypoints": line(v, y_m=y)} for s, v, y, _ in frames]
+    house.submit(paths, model="aside", dataset="mine", rate=4)
+    return house
+
+
+def charts(app):
+    """Each chart's specification and its largest table."""
+    found = []
+    for chart in app.get("vega_lite_chart"):
+        tables = [pa.ipc.open_stream(dataset.data.data).read_all() for dataset in chart.proto.datasets]
+        found.append((json.loads(chart.proto.spec), max(tables, key=lambda table: table.num_columns).to_pylist()))
+    return found
+
+
+def table_with(app, column):
+    return next(table.value for table in app.dataframe if column in table.value.columns)
+
+
+def markdown(app):
+    kinds = (app.markdown, app.caption, app.header, app.subheader, app.info, app.warning, app.error)
+    return "\n".join(element.value for kind in kinds for element in kind)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_on_the_demo(demo, page):
+    app = run_page(demo.store.root, page)
+    assert not errors(app)
+    assert "SYNTHETIC" in markdown(app)
+    assert len(app.dataframe) + len(charts(app)) > 0
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_on_an_empty_warehouse(tmp_path, page):
+    assert "The warehouse is empty" in run_page(tmp_path, page).info[0].value
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_on_one_dataset(one, page):
+    app = run_page(one.store.root, page)
+    assert "SYNTHETIC" not in markdown(app)
+    if page in ("hazards", "lane_changes", "pedestrians"):
+        assert "the warehouse has none. Add it with: drivehouse ingest" in texts(app)
+    else:
+        assert not errors(app)
+
+
+@pytest.mark.parametrize(
+    ("page", "url"),
+    [
+        ("trajectories", {"tab": "Speed and manoeuvre", "beside": "us_eval"}),
+        ("trajectories", {"apart": "true"}),
+        ("lane_changes", {"tab": "Bypasses"}),
+        ("pedestrians", {"tab": "One track"}),
+        ("models", {"tab": "Slices", "dataset": "counterfactual", "task": "hazard"}),
+        ("models", {"tab": "A against B", "dataset": "psi"}),
+        ("frame", {"dataset": "psi"}),
+    ],
+)
+def test_other_sections(demo, page, url):
+    app = run_page(demo.store.root, page, **url)
+    assert not errors(app)
+    assert len(app.dataframe) + len(charts(app)) > 0
+
+
+def test_own_trajectories_under_any_name(house, tmp_path):
+    records = [{"scene_id": "s", "frame": frame, "future": line(8, points=4, rate_hz=1)} for frame in (1, 2)]
+    house.ingest(write_jsonl(tmp_path / "own.jsonl", records), name="dreamer", rate=1)
+    for page in ("overview", "trajectories", "frame", "export"):
+        assert not errors(run_page(house.store.root, page))
+    assert "the warehouse has none" in texts(run_page(house.store.root, "lane_changes"))
+
+
+def test_a_bar_counts_the_frames_that_it_lists(one):
+    pick = json.dumps({"difficulty": "easy", "speed_from": 4.0})
+    app = run_page(one.store.root, "trajectories", tab="Speed and manoeuvre", list="Speed", pick=pick)
+    assert [(bar["difficulty"], bar["from"], bar["n"]) for bar in charts(app)[0][1]] == [
+        ("easy", "4", 2),
+        ("hard", "14", 1),
+    ]
+    assert list(table_with(app, "scene_id")["scene_id"]) == ["a", "b"]
+
+
+def test_the_sql_that_a_chart_shows_gives_its_numbers(one):
+    app = run_page(
+        one.store.root, "trajectories", tab="Speed and manoeuvre", where="speed < 10 -- $slow", search="DRIVE"
+    )
+    assert rows(one, app.code[0].value) == [{"difficulty": "easy", "speed_from": 4.0, "n": 2}]
+
+
+def test_from_above_forward_is_up_and_left_is_left_at_one_scale(one):
+    ((spec, points),) = charts(run_page(one.store.root, "frame", scene="c"))
+    across, up = (spec["layer"][0]["encoding"][channel] for channel in "xy")
+    assert (across["field"], across["scale"]["reverse"], up["field"]) == ("y", True, "x")
+    spans = [axis["scale"]["domain"][1] - axis["scale"]["domain"][0] for axis in (across, up)]
+    assert spans[0] / spec["width"] == pytest.approx(spans[1] / spec["height"])
+    assert {point["y"] for point in points if point["path"] == "aside"} == {4.0}
+
+
+@pytest.mark.parametrize(("url", "ade"), [({}, 2.0), ({"where": "speed > 10"}, 4.0), ({"difficulty": "easy"}, 1.0)])
+def test_leaderboard_and_its_frames_follow_the_filter(one, url, ade):
+    app = run_page(one.store.root, "models", list="Leaderboard", pick='{"model": "aside"}', **url)
+    assert table_with(app, "rank").set_index("model").loc["aside", "ade"] == pytest.approx(ade)
+    listed = list(table_with(app, "scene_id")["ade"])
+    assert sum(listed) / len(listed) == pytest.approx(ade)
+    assert listed == sorted(listed, reverse=True)
+
+
+def test_error_against_horizon(one):
+    points = charts(run_page(one.store.root, "models", tab="Horizon", horizon=1.5))[0][1]
+    assert {p["horizon_s"]: p["value"] for p in points if p["model"] == "aside"} == {0.5: 2.0, 1.0: 2.0, 1.5: 2.0}
+
+
+def test_a_slice_of_a_comparison_lists_as_many_frames_as_it_states(demo):
+    url = {"tab": "A against B", "dataset": "us_eval"}
+    for bar in charts(run_page(demo.store.root, "models", **url))[0][1]:
+        if bar["column"] == "speed":
+            break
+    pick = json.dumps({"column": "speed", "value": bar["value"]})
+    app = run_page(demo.store.root, "models", list="Differences", pick=pick, **url)
+    assert f"**{bar['frames']} rows**" in markdown(app)
+
+
+def test_confusion_matrix_is_the_reports(demo):
+    url = {"dataset": "psi", "task": "crossing", "tab": "Confusion", "model": "synthetic_vlm"}
+    cells = {(c["expected"], c["answer"]): c["n"] for c in charts(run_page(demo.store.root, "models", **url))[0][1]}
+    reported = [
+        row for row in demo.leaderboard("psi", task="crossing").sections["confusion"] if row["model"] == url["model"]
+    ]
+    answers = ("cross", "not_cross", "not_sure", "no_answer")
+    assert cells == {(row["expected"], answer): row[answer] for row in reported for answer in answers if row[answer]}
+
+
+def test_counterfactual_scores_carry_their_warning(demo):
+    app = run_page(demo.store.root, "models", dataset="counterfactual", task="trajectory", tab="Worst frames")
+    assert "no sign of safety" in texts(app)
+
+
+def test_sliders_start_at_the_macros_defaults():
+    signature = load_definition("lane_change_classes").signature
+    stated = dict(pair.split(" := ") for pair in signature.partition("(")[2].rstrip(")").split(", "))
+    assert {name: bounds[1] for name, bounds in THRESHOLDS.items()} == {name: float(v) for name, v in stated.items()}
+
+
+def test_a_slider_recounts_the_classes_and_enters_the_url(demo):
+    app = run_page(demo.store.root, "lane_changes", tab="Thresholds")
+    assert app.metric[2].value == "0"
+    rejected = sum(bar["n"] for bar in charts(app)[1][1] if bar["rule"] == "collision")
+    assert rejected == value(demo, "SELECT count(*) FROM candidates WHERE crash")
+    app.slider(key="url_min_width").set_value(5.0).run()  # No lane is so wide.
+    assert [metric.value for metric in app.metric[:2]] == ["0", "0"]
+    assert "5.0" in app.query_params["min_width"]
+
+
+def test_infinite_gaps_have_a_bar_of_their_own(demo):
+    bars = {bar["from"]: bar["n"] for bar in charts(run_page(demo.store.root, "lane_changes", tab="Gaps"))[0][1]}
+    assert bars["none"] == value(demo, "SELECT count(*) FROM candidates WHERE isinf(tgt_gap)") > 0
+    assert sum(bars.values()) == value(demo, "SELECT count(*) FROM candidates")
+
+
+def test_a_candidate_is_shown_beside_the_expert(demo):
+    shared = "FROM candidates JOIN frames USING (scene_id, frame) WHERE image IS NOT NULL"
+    scene, frame, side = demo.sql(f"SELECT scene_id, frame, side {shared} ORDER BY ALL LIMIT 1").row(0)
+    app = run_page(demo.store.root, "frame", dataset="dreamer", scene=scene, frame=frame)
+    assert {"past", "future", f"{side} candidate"} <= {point["path"] for point in charts(app)[0][1]}
+
+
+def test_gallery_shows_pairs_and_survives_missing_images(own_demo):
+    assert len(run_page(own_demo.store.root, "hazards", tab="Gallery").image) == 12
+    shutil.rmtree(own_demo.store.root / "demo-sources")
+    assert texts(run_page(own_demo.store.root, "hazards", tab="Gallery")).count("No image") == 12
+
+
+def test_dataset_text_is_never_markdown(one):
+    for page, url in [
+        ("frame", {"scene": "c"}),
+        ("trajectories", {"tab": "Objectives", "list": "Objectives", "pick": json.dumps({"objective": MARKUP})}),
+        ("trajectories", {"dataset": MARKUP}),
+    ]:
+        app = run_page(one.store.root, page, **url)
+        assert MARKUP in texts(app)
+        assert "<b>" not in markdown(app)
+
+
+@pytest.mark.parametrize(
+    ("page", "url", "message"),
+    [
+        ("trajectories", {"dataset": "mien"}, "Did you mean 'mine'?"),
+        ("trajectories", {"split": "' OR 1=1 --"}, "No split here named"),
+        ("trajectories", {"where": "sped > 1"}, '"sped" not found'),
+        ("models", {"where": "speed > 99"}, "is left by --where speed > 99"),
+        ("models", {"horizon": "nan"}, "must be a number"),
+        ("frame", {"scene": "' OR ''='"}, "no frames of a scene named"),
+        ("frame", {"frame": "7"}, "There is no frame 7"),
+        ("sql", {"q": "DROP VIEW frames"}, "one SELECT that reads the warehouse"),
+        *(
+            (page, {"where": "EXISTS (FROM glob('*'))"}, "not available")
+            for page in ("trajectories", "models", "export")
+        ),
+    ],
+)
+def test_a_bad_url_gets_a_helpful_line(one, page, url, message):
+    assert message in errors(run_page(one.store.root, page, **url))
+
+
+def test_a_new_ingest_shows_without_a_restart(house, tmp_path):
+    app = run_page(house.store.root, "overview")
+    assert app.info
+    for count in (1, 2):
+        house.ingest(de_source(tmp_path / "de", [de_record("a", frame) for frame in range(count)]))
+        assert [bar["n"] for bar in charts(app.run())[0][1]] == [count]
+
+
+def test_checks_run_in_the_background(one):
+    from drivehouse.dashboards.checks import check_run
+    from drivehouse.dashboards.source import Source
+
+    app = run_page(one.store.root, "overview", tab="Checks")
+    check_run(Source(one.store, one.store.snapshot())).outcome.result(30)
+    assert table_with(app.run(), "check").set_index("check").loc["data_files", "mine"] == "ok"
+
+
+def test_sql_editor_runs_and_charts_a_query(one):
+    app = run_page(one.store.root, "sql")
+    app.text_area(key="editor").set_value('SELECT scene_id AS "a.b", speed FROM samples ORDER BY ALL')
+    next(button for button in app.button if button.label == "Run").click().run()
+    assert [(bar["x"], bar["y"]) for bar in charts(app)[0][1]] == [("a", 5), ("b", 5), ("c", 15)]
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_every_example_finds_rows(demo, name):
+    assert len(demo.sql(EXAMPLES[name])) > 0
