@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from drivehouse.queries.errors import DrivehouseError
+from drivehouse.warehouse.startup import hide_pandas
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -45,7 +46,7 @@ def _processes(workers: int) -> Iterator[Executor]:
     # Unlike the standard pool, loky needs no `if __name__ == "__main__"` in the user's script.
     from loky import ProcessPoolExecutor
 
-    with ProcessPoolExecutor(workers, initializer=_exit_with_parent, initargs=(os.getpid(),)) as executor:
+    with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),)) as executor:
         try:
             yield executor
         except BrokenExecutor:
@@ -54,14 +55,15 @@ def _processes(workers: int) -> Iterator[Executor]:
             ) from None
 
 
-def _exit_with_parent(parent_id: int) -> None:
-    def watch() -> None:
+def _start_worker(parent_id: int) -> None:
+    def exit_with_parent() -> None:
         while os.getppid() == parent_id:
             time.sleep(0.2)
         os._exit(1)
 
+    hide_pandas()
     if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
+        threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
 @contextmanager

@@ -56,7 +56,9 @@ def _load(transaction: Transaction, contents: Snapshot, source: Source, options:
     shards = source.plan(transaction.scratch)
     options.on_progress(source.name, 0, len(shards))
     with options.placement.executor(len(shards), wants_processes=False) as executor:
-        identities = run_all(executor, identify, shards)
+        distinct = list({shard.identify: shard for shard in shards}.values())  # Shards may share their files.
+        found = dict(zip((shard.identify for shard in distinct), run_all(executor, identify, distinct), strict=True))
+    identities = [found[shard.identify] for shard in shards]
     fingerprint = digest(sorted({identity.fingerprint for identity in identities}))
     if not options.replace:
         require_same_source(store, contents, source, fingerprint)

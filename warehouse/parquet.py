@@ -1,6 +1,7 @@
 """Writes rows of the declared tables as immutable zstd Parquet files in one data folder."""
 
 from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -74,11 +75,15 @@ class TableWriter:
         self._pending: dict[str, list[pa.Table]] = {}
         self._pending_size: dict[str, tuple[int, int]] = {}
         self._rows: dict[str, int] = {}
+        # Encoding releases the GIL, so one row group is written while the next is being read.
+        self._encoder = ThreadPoolExecutor(1)
+        self._encoding: Future[None] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: object, *exception: object) -> None:
+        self._encoder.shutdown()
         for writer in self._writers.values():
             try:
                 writer.close()
@@ -115,13 +120,19 @@ class TableWriter:
                 write_statistics=[field.name for field in group.schema if not pa.types.is_nested(field.type)],
                 store_schema=False,
             )
-        self._writers[table].write_table(group)
+        self._await_encoder()
+        self._encoding = self._encoder.submit(self._writers[table].write_table, group)
         self._rows[table] = self._rows.get(table, 0) + len(group)
+
+    def _await_encoder(self) -> None:
+        if self._encoding:
+            self._encoding.result()
 
     def finish(self) -> tuple[DataFile, ...]:
         """Close and sync every file."""
         for table in list(self._pending):
             self._flush(table)
+        self._await_encoder()
         files = []
         for table, writer in self._writers.items():
             writer.close()

@@ -6,6 +6,7 @@ from drivehouse.cli import evaluating, exporting, loading, querying, upkeep
 from drivehouse.cli.options import warehouse_option
 from drivehouse.cli.output import printable
 from drivehouse.queries.errors import DrivehouseError, explaining_os_errors
+from drivehouse.warehouse.startup import hide_pandas
 
 
 class _Commands(click.Group):
@@ -33,4 +34,5 @@ for _module in (loading, querying, evaluating, exporting, upkeep):
 
 
 def main() -> None:
+    hide_pandas()
     cli(prog_name="drivehouse")

@@ -45,6 +45,14 @@ class Record(msgspec.Struct):
     ground_truth_waypoints: Poses
     objective: str
     difficulty: str
+    shard_id: Any = msgspec.UNSET
+
+
+_IN_COLUMNS = set(Record.__struct_fields__) - {"shard_id"}
+
+
+class _CardRecord(Record, forbid_unknown_fields=True):
+    """A row with no field beyond the card's, which parses in one pass."""
 
 
 def detect(folder: Path, names: set[str]) -> Source | None:
@@ -97,8 +105,12 @@ def _read(file: Path, country: str, sink: Sink) -> None:
 
 
 def _parse(line: bytes) -> tuple[Record, str | None]:
-    fields: dict[str, Any] = decode(line, dict[str, Any])
-    record: Record = convert(fields, Record)
+    try:
+        record: Record = decode(line, _CardRecord)
+        fields = {} if record.shard_id is msgspec.UNSET else {"shard_id": record.shard_id}
+    except BadValueError:
+        fields = decode(line, dict[str, Any])
+        record = convert(fields, Record)
     record.difficulty = require_label(record.difficulty, ("easy", "hard"), "difficulty")
     # The card gives no times, only these lengths, so any other length leaves the spacing in doubt.
     for name, poses, expected in (
@@ -110,7 +122,7 @@ def _parse(line: bytes) -> tuple[Record, str | None]:
     if max(map(abs, record.egomotion[-1][:2])) > _ANCHOR_TOLERANCE_M:
         raise BadValueError("field egomotion: it must end at the present anchor, [0, 0, 0]")
     relative_reference(_image(record))
-    return record, extra_json(fields, Record.__struct_fields__)
+    return record, extra_json(fields, _IN_COLUMNS)
 
 
 def _image(record: Record) -> str:
