@@ -12,13 +12,19 @@ from drivehouse.queries.evaluation.tasks import tasks_of
 from drivehouse.queries.labels import TASK_LABELS, label_of_sentence
 from drivehouse.queries.sqltext import Row
 
-ANSWER_FIELDS = ("label", "probability", "detected", "text", "answer", "conversations")
+_VERDICT_FIELDS, _TEXT_FIELDS = ("detected", "label", "probability"), ("text", "answer")
+ANSWER_FIELDS = (*_VERDICT_FIELDS, *_TEXT_FIELDS)
 FIELDS = ("task", "agent", "question_id", "box", *ANSWER_FIELDS)
 _YES, _NO = ("true", "yes", "1", "1.0", "detected"), ("false", "no", "0", "0.0", "not_detected")
 
 
 def stage_answers(batch: Batch, staging: Staging) -> pa.Table:
     columns = {name: batch.values(name) for name in (*FIELDS, "id", OFFICIAL_TRACK, "scene_id")}
+    # Output files often keep the truth beside the prediction, so where --map names an answer, no other counts.
+    is_hazard = "hazard" in tasks_of(staging.dataset)
+    for rivals in (_VERDICT_FIELDS, _TEXT_FIELDS) if is_hazard else (ANSWER_FIELDS,):
+        if staging.mapped & set(rivals):
+            columns |= {name: [None] * len(batch) for name in rivals if name not in staging.mapped}
     answers = []
     for row in range(len(batch)):
         given = {name: None if is_null(values[row]) else values[row] for name, values in columns.items()}
@@ -38,7 +44,7 @@ def _answer(given: Row, staging: Staging) -> Row:
     # A bare `id` names a question only in a row without a scene: elsewhere it is the row's own.
     question_id = given["question_id"] or (given["id"] if given["scene_id"] is None else None)
     task = _task(given, question_id is not None, staging)
-    text = _text(given)
+    text = next((given[name] for name in _TEXT_FIELDS if isinstance(given[name], str)), None)
     probability = number_or_none(given["probability"])
     if probability is not None and not 0 <= probability <= 1:
         probability = None
@@ -54,12 +60,12 @@ def _answer(given: Row, staging: Staging) -> Row:
         stated = given["label"] if given["detected"] is None else given["detected"]
         return answer | {"label": _yes_or_no(stated, probability, "detected"), "box": _box(given["box"])}
     if task != "crossing":
-        return answer | {"agent": "ego", "label": _label(given["label"], text, task)}
+        return answer | {"agent": "ego", "label": _label(given, task)}
     staging.made_for.add("questions" if question_id else "official" if given[OFFICIAL_TRACK] else "votes")
     return answer | {
         "agent": None if given["agent"] is None else _agent(given["agent"]),
         "question_id": None if question_id is None else str(question_id),
-        "label": _label(given["label"], text, task) or _yes_or_no(given["label"], probability, "cross"),
+        "label": _label(given, task) or _yes_or_no(given["label"], probability, "cross"),
     }
 
 
@@ -75,18 +81,19 @@ def _task(given: Row, names_question: bool, staging: Staging) -> str:
     raise BadValueError(f"missing field task, one of {', '.join(offered)}; or give --task")
 
 
-def _text(given: Row) -> str | None:
-    turns = given["conversations"] if isinstance(given["conversations"], list) else []
-    replies = [turn.get("value") for turn in turns if isinstance(turn, dict) and turn.get("from") == "gpt"]
-    return next((text for text in (given["answer"], given["text"], *replies) if isinstance(text, str)), None)
-
-
-def _label(stated: Any, text: str | None, task: str) -> str | None:
+def _label(given: Row, task: str) -> str | None:
     """The class that the label field gives or, without one, the model's words."""
-    said = text if stated is None else stated
-    if not isinstance(said, str):
-        return None
-    return match_label(said.strip().rstrip("."), TASK_LABELS[task]) or label_of_sentence(said, task)
+    read = {
+        name: match_label(said.strip().rstrip("."), TASK_LABELS[task]) or label_of_sentence(said, task)
+        for name in ("label", *_TEXT_FIELDS)
+        if isinstance(said := given[name], str)
+    }
+    if len(set(read.values()) - {None}) > 1 or ("label" not in read and len(set(read.values())) > 1):
+        raise BadValueError(
+            f"the fields {' and '.join(read)} differ, and one may hold the truth. Say which is the model's with "
+            "--map label=THEIRS"
+        )
+    return read.get("label") if given["label"] is not None else next(iter(read.values()), None)
 
 
 def _yes_or_no(stated: Any, probability: float | None, label: str) -> str | None:

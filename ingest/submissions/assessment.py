@@ -26,10 +26,7 @@ def assess(store: Store, alone: Snapshot, counts: list[Row]) -> tuple[list[Row],
                 "too_short": statuses["too_short"],
             }
             rows.append({"model": model, "dataset": dataset, **count, "missing": statuses["missing"], **failures})
-        return rows, [
-            replace(each, warning=likely_mistake(session, each)) if each.task == "trajectory" else each
-            for each in alone.submissions
-        ]
+        return rows, [replace(each, warning=likely_mistake(session, each)) for each in alone.submissions]
 
 
 def _statuses(session: Session, model: str, dataset: str, task: str, variant: str | None) -> Counter[str]:

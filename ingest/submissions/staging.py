@@ -30,6 +30,7 @@ class Staging:
     task: str | None
     variant: str | None
     timing: Timing
+    mapped: frozenset[str] = frozenset()  # The fields that --map names.
     made_for: set[str] = field(default_factory=set)
     faults: int = 0
     first_fault: str | None = None

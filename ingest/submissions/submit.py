@@ -100,7 +100,8 @@ def _staging(session: Session, options: SubmitOptions) -> Staging:
     if options.task not in (None, *tasks_of(dataset)):
         raise unknown_name(f"task of {options.dataset}", str(options.task), tasks_of(dataset))
     hint = f"The truth's own rate is {dataset['rate_hz']:g} Hz; yours may differ." if dataset["rate_hz"] else ""
-    return Staging(dataset, options.task, options.variant, Timing(options.rate_hz, options.y_right, hint))
+    timing = Timing(options.rate_hz, options.y_right, hint)
+    return Staging(dataset, options.task, options.variant, timing, frozenset(options.renames))
 
 
 def _stage(data: Any, path: Path, staging: Staging, options: SubmitOptions) -> Batch:

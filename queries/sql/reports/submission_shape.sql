@@ -9,7 +9,7 @@ paired AS (
     SELECT path, truth, least(path.t[-1], truth.t[-1]) AS end_s
     FROM sampled
     JOIN _truths USING (scene_id, frame)
-    WHERE dataset = $dataset AND side = CASE WHEN variant IN ('left', 'right') THEN variant ELSE '' END
+    WHERE dataset = $dataset AND truth IS NOT NULL AND side = CASE WHEN variant IN ('left', 'right') THEN variant ELSE '' END
 ),
 points AS (
     SELECT
@@ -31,7 +31,7 @@ measured AS (
 SELECT
     avg(starts_after_truth::INTEGER) AS share_late,
     median(first_m - 3 * true_first_m) AS first_excess_m,
-    avg((first_m < 0.001 AND second_m > 0.01)::INTEGER) FILTER (true_first_m > 0.1) AS share_at_anchor,
+    avg((first_m < 0.1 * true_first_m AND second_m > 0.3 * true_first_m)::INTEGER) FILTER (true_first_m > 0.1) AS share_at_anchor,
     avg(abs(abs(given.x) - abs(actual.x)) + abs(abs(given.y) - abs(actual.y))) AS unswapped_error_m,
     avg(abs(abs(given.y) - abs(actual.x)) + abs(abs(given.x) - abs(actual.y))) AS swapped_error_m,
     avg(abs(given.y - actual.y)) AS lateral_error_m,
