@@ -61,7 +61,8 @@ def _parse_python_json(text: str) -> Any:
         raise BadValueError(f"{cause} (at {place})") from None
     except ValueError as error:
         raise BadValueError(f"not valid JSON ({error})") from None
-    msgspec.json.encode(value)  # Raises on half a surrogate pair, which no table can hold.
+    if "\\ud" in text.lower():  # A model cut off within an emoji leaves half a surrogate pair, which becomes ?.
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     return value
 
 
@@ -130,6 +131,15 @@ def require_label(text: str, labels: tuple[str, ...], field: str) -> str:
     if label := match_label(text, labels):
         return label
     raise BadValueError(f"field {field}: {text[:80]!r} is not one of {', '.join(labels)}")
+
+
+def whole_number(value: Any, field: str, expected: str = "a whole number") -> int:
+    if isinstance(value, str) and re.fullmatch(r"\s*\d{1,18}\s*", value):
+        return int(value)  # With leading zeros too, as in file names.
+    try:
+        return int(convert(value, Int64))
+    except BadValueError:
+        raise BadValueError(f"field {field}: expected {expected}, got {value!r:.80}") from None
 
 
 def number_or_none(value: Any) -> float | None:

@@ -15,7 +15,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from drivehouse.ingest.decoding import Int64, convert, decode, read_json
+from drivehouse.ingest.decoding import decode, read_json, whole_number
 from drivehouse.ingest.files import CUT_SHORT, open_input, read_lines
 from drivehouse.ingest.sink import BadValueError, located
 from drivehouse.queries.errors import DrivehouseError, InputError, unknown_name
@@ -64,7 +64,7 @@ class Batch:
             return value
         if is_null(value) or value == "":
             raise self.missing("scene_id")
-        return str(_whole_number(value, "scene_id", "text or a whole number"))
+        return str(whole_number(value, "scene_id", "text or a whole number"))
 
 
 def error_at(origin: str, unit: str, number: int, reason: str) -> InputError:
@@ -77,16 +77,7 @@ def is_null(value: Any) -> bool:
 
 
 def frame_number(value: Any) -> int | None:
-    return None if is_null(value) else _whole_number(value, "frame", "a whole number")
-
-
-def _whole_number(value: Any, field: str, expected: str) -> int:
-    if isinstance(value, str) and re.fullmatch(r"\s*\d{1,18}\s*", value):
-        return int(value)  # With leading zeros too, as in file names.
-    try:
-        return int(convert(value, Int64))
-    except BadValueError:
-        raise BadValueError(f"field {field}: expected {expected}, got {value!r:.80}") from None
+    return None if is_null(value) else whole_number(value, "frame")
 
 
 def read_batches(

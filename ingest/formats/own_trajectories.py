@@ -21,7 +21,7 @@ from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import Row
 from drivehouse.warehouse.media import OutsideSourceError, relative_reference
 from drivehouse.warehouse.snapshot import Facts
-from drivehouse.warehouse.table_views import common_type
+from drivehouse.warehouse.table_views import common_type, field_column_name
 
 _SCENE_FIELDS = ("split", "country", "town", "chunk")
 _FRAME_FIELDS = ("objective", "difficulty", "image", "speed", "time_s")
@@ -124,7 +124,7 @@ class _Reading:
         times_s, points = futures.field("t").flatten().to_numpy(), pc.list_value_length(futures.field("t"))
         ends_s = times_s[np.cumsum(points.to_numpy()) - 1]
         rates_hz = points.to_numpy() / ends_s
-        self._shapes.update(zip(ends_s.round(3).tolist(), rates_hz.round(2).tolist(), strict=True))
+        self._shapes.update(zip(ends_s.round(3).tolist(), rates_hz.round(4).tolist(), strict=True))
         first_x, first_y, first_t = (pc.list_element(futures.field(name), 0).to_numpy() for name in "xyt")
         first_m = np.hypot(first_x, first_y)
         self._starts_m.update(anchor=int((first_m == 0).sum()), far=int((first_m > 100 * first_t).sum()))
@@ -141,6 +141,9 @@ class _Reading:
         rate_hz = self._timing.rate_hz or self._shapes.most_common(1)[0][0][1]
         fields = {name: common_type(types) for name, types in sorted(self._types.items())}
         self._sink.facts = {"horizon_s": horizon_s, "rate_hz": rate_hz, "fields": fields}
+        for name in fields:
+            if field_column_name(name) != name:
+                self._sink.notes.append(f"samples has a {name} of its own, so yours is {field_column_name(name)}.")
         if self._left_out:
             self._sink.notes.append(f"not kept, since they are not scalars: {', '.join(sorted(self._left_out))}.")
         if self._starts_m["anchor"] == ends.total():

@@ -100,3 +100,23 @@ def test_real_pose_log_gives_the_published_ground_truth(house, tmp_path):
     ours, theirs = np.column_stack([future["x"], future["y"]])[1::2], np.array(published)[4:60:5, :2]
     assert len(ours) == 12
     assert np.linalg.norm(ours - theirs, axis=1).max() < 0.001
+
+
+def test_a_retried_edit_and_a_padded_timestamp(house, tmp_path):
+    failed = manifest_entry(status="timeout", mask_box=[])
+    house.ingest(counterfactual_source(tmp_path / "cf", [failed, manifest_entry(timestamp="0002970000"), failed]))
+    assert house.sql("SELECT frame, edit_status FROM hazards").rows() == [(2_970_000, "ok")]
+
+
+def test_a_hole_in_the_poses_ends_the_path(house, tmp_path):
+    window = pose_window()
+    window["future"] = [pose for pose in window["future"] if not 4_000_000 < pose["timestamp"] < 8_000_000]
+    assert ingest_window(house, tmp_path, window)["future"]["t"] == [0.25, 0.5, 0.75, 1]
+
+
+def test_a_frame_without_a_future_is_counted_as_not_scored(house, tmp_path):
+    assert ingest_window(house, tmp_path, pose_window(future=[]))["future"] is None
+    house.submit(
+        [{"scene_id": "s1", "waypoints": [[1, 0]], "t": [6]}], model="m", dataset="counterfactual", variant="original"
+    )
+    assert value(house, "SELECT status FROM scores") == "truth_too_short"

@@ -160,3 +160,16 @@ def test_the_cards_full_size_in_under_a_gigabyte(house, tmp_path):
     assert value(house, "SELECT count(*) FROM candidates") == 1_197_005
     assert value(house, "SELECT count(source_status) FROM frames") == 2_061_176
     assert_classes_are_the_writers(house, labels)
+
+
+def test_a_value_exactly_at_a_threshold_passes_it(house, tmp_path):
+    house.ingest(dreamer_main(tmp_path / "d", [{"frame": 1, "width": 3.3, "ttc_end": 2.1, "track_err_max": 0.3}]))
+    assert value(
+        house, "SELECT qualifies FROM lane_change_checks(min_width := 3.3, min_ttc := 2.1, max_track_err := 0.3)"
+    )
+
+
+def test_bypasses_alone_have_no_check_fields_either(house, tmp_path):
+    house.ingest(dreamer_bypasses(tmp_path / "d"))
+    with pytest.raises(DrivehouseError, match="no check fields"):
+        house.sql("FROM lane_change_classes()")

@@ -179,3 +179,9 @@ def test_real_annotations_agree_with_counts_taken_from_the_json(house):
         assert (row["label"], row["n_annotators"]) == (top if most > next_most else None, len(labels))
         assert (row["n_labelled"], row["agreement"]) == (tally.total(), most / len(labels))
         assert row["p_cross"] == (tally["cross"] / tally.total() if tally else None)
+
+
+def test_a_video_in_two_splits_is_refused(house, tmp_path):
+    write_json(tmp_path / "psi/trainval/splits/PSI2_split.json", {"train": ["video_0001"], "val": ["video_0001"]})
+    with pytest.raises(DrivehouseError, match="video_0001 is in both train and val"):
+        house.ingest(psi_source(tmp_path / "psi", {"track_1": psi_track([0], {"a": {}})}))

@@ -6,6 +6,8 @@ from scipy.spatial.transform import Rotation, Slerp
 from drivehouse.ingest.path_arrays import Array
 from drivehouse.ingest.sink import BadValueError
 
+_MAX_HOLE_S = 1.0
+
 
 def resample_in_ego_frame(
     pose_times_s: Array, world_xyz_m: Array, quaternions_xyzw: Array, times_s: Array
@@ -16,6 +18,13 @@ def resample_in_ego_frame(
     """
     if len(pose_times_s) < 2:
         raise BadValueError("fields past and future: at least two poses are needed")
+    # Across a longer hole in the log, interpolation would invent the truth: keep the stretch around the anchor.
+    after_holes = np.flatnonzero(np.diff(pose_times_s) > _MAX_HOLE_S) + 1
+    stretches = np.split(np.arange(len(pose_times_s)), after_holes)
+    kept = min(stretches, key=lambda stretch: max(pose_times_s[stretch[0]], -pose_times_s[stretch[-1]]))
+    pose_times_s, world_xyz_m, quaternions_xyzw = pose_times_s[kept], world_xyz_m[kept], quaternions_xyzw[kept]
+    if len(kept) < 2:
+        raise BadValueError(f"fields past and future: the poses around t_frame_us are over {_MAX_HOLE_S:g} s apart")
     # Windows stop just short of their ends, so reach one sample further; a dropout is no sample interval.
     steps_s = np.diff(pose_times_s)
     reach_s = min(steps_s.max(), 2 * np.median(steps_s))

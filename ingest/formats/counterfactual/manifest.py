@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from drivehouse.ingest.decoding import Finite, Int64, Name, convert, decode, extra_json, match_label
+from drivehouse.ingest.decoding import Finite, Int64, Name, convert, decode, extra_json, match_label, whole_number
 from drivehouse.ingest.files import read_lines, read_whole
 from drivehouse.ingest.formats.counterfactual.ego_frame import resample_in_ego_frame
 from drivehouse.ingest.formats.counterfactual.safe_pickle import load_pickle
@@ -57,7 +57,7 @@ class Window(msgspec.Struct):
     past: list[Pose]
     future: list[Pose]
     scene_id: str | None = None
-    chunk_name: str | None = None
+    chunk_name: str | int | None = None
 
 
 Tables = dict[str, dict[str, Any]]
@@ -67,7 +67,7 @@ def identify(manifest: Path) -> Identity:
     files, sizes = [manifest], []
     for _, line in read_lines(manifest):
         with suppress(BadValueError, DrivehouseError, OSError):  # Reading reports these.
-            entry: Entry = decode(line, Entry)
+            entry = _entry(decode(line, dict[str, Any]))
             sizes.append(_image_size(manifest.parent, entry))
             if (pickle := path_inside(manifest.parent, entry.pkl_path or "")).is_file():
                 files.append(pickle)
@@ -75,17 +75,24 @@ def identify(manifest: Path) -> Identity:
 
 
 def read(manifest: Path, sink: Sink) -> None:
-    chunks: dict[str, str | None] = {}
-    lines_by_key: dict[tuple[str, int], int] = {}
+    attempts: dict[tuple[str, int], tuple[int, Entry, dict[str, Any]]] = {}
     for number, line in read_lines(manifest):
         with sink.rejecting(manifest, number):
             fields: dict[str, Any] = decode(line, dict[str, Any])
-            entry: Entry = convert(fields, Entry)
+            entry = _entry(fields)
             key = entry.scene_id, entry.timestamp
-            if key in lines_by_key:
-                raise BadValueError(f"scene_id and timestamp repeat those of line {lines_by_key[key]}")
+            if key in attempts:
+                earlier_number, earlier, _ = attempts[key]
+                if earlier.status == entry.status == "ok":
+                    raise BadValueError(f"scene_id and timestamp repeat those of line {earlier_number}")
+                sink.notes.append("some edits were tried again; the accepted attempt, or else the last, is kept.")
+                if earlier.status == "ok":
+                    continue
+            attempts[key] = number, entry, fields
+    chunks: dict[str, str | None] = {}
+    for number, entry, fields in attempts.values():
+        with sink.rejecting(manifest, number):
             tables, chunk = _tables(manifest.parent, entry, fields)
-            lines_by_key[key] = number
             chunks[entry.scene_id] = chunks.get(entry.scene_id) or chunk
             for table, columns in tables.items():
                 frames = np.full(len(next(iter(columns.values()))), entry.timestamp)
@@ -93,8 +100,16 @@ def read(manifest: Path, sink: Sink) -> None:
     sink.write("scenes", {"scene_id": list(chunks), "split": "eval", "chunk": list(chunks.values())})
 
 
+def _entry(fields: dict[str, Any]) -> Entry:
+    # The timestamp is a file's name, which may have leading zeros.
+    stated = {"timestamp": whole_number(fields["timestamp"], "timestamp")} if "timestamp" in fields else {}
+    entry: Entry = convert(fields | stated | {"mask_box": fields.get("mask_box") or None}, Entry)
+    entry.status = match_label(entry.status, ("ok",)) or entry.status
+    return entry
+
+
 def _tables(root: Path, entry: Entry, fields: dict[str, Any]) -> tuple[Tables, str | None]:
-    status = match_label(entry.status, ("ok",)) or entry.status
+    status = entry.status
     for required in ("hazard", "mask_box", "pkl_path") if status == "ok" else ():
         if not getattr(entry, required):
             raise BadValueError(f"missing field {required}")
@@ -109,7 +124,7 @@ def _tables(root: Path, entry: Entry, fields: dict[str, Any]) -> tuple[Tables, s
         with located(root / pickle):
             window, metadata = _read_window(path_inside(root, pickle), entry)
             tables = _motion_tables(window)
-        chunk, extra = window.chunk_name, metadata | extra
+        chunk, extra = None if window.chunk_name is None else str(window.chunk_name), metadata | extra
     tables["frames"] = {
         "time_s": [entry.timestamp / 1e6],
         "objective": [entry.objective],

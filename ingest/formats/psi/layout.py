@@ -1,12 +1,11 @@
 """Where PSI's files are, in the upload's layout and in the original release's."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from drivehouse.ingest.decoding import read_json, require_label
-from drivehouse.ingest.sink import located
+from drivehouse.ingest.sink import BadValueError, located
 from drivehouse.ingest.source import subfolders
 
 PART_NAMES = ("trainval", "PSI2.0_TrainVal", "PSI2.0_Test", "test")
@@ -74,15 +73,16 @@ def _if_present(path: Path) -> Path | None:
 
 
 def _listed_splits(folders: list[Path]) -> dict[str, str]:
-    return dict(pair for folder in folders if (folder / _SPLIT_FILE).exists() for pair in _read_splits(folder))
-
-
-def _read_splits(folder: Path) -> Iterator[tuple[str, str]]:
-    with located(folder / _SPLIT_FILE):
-        listed: dict[str, list[str]] = read_json(folder / _SPLIT_FILE, dict[str, list[str]])
-        for split, video_ids in listed.items():
-            for video_id in video_ids:
-                yield video_id, require_label(split, ("train", "val", "test"), "name")
+    splits: dict[str, str] = {}
+    for file in filter(Path.exists, (folder / _SPLIT_FILE for folder in folders)):
+        with located(file):
+            listed: dict[str, list[str]] = read_json(file, dict[str, list[str]])
+            for name, video_ids in listed.items():
+                split = require_label(name, ("train", "val", "test"), "name")
+                for video_id in video_ids:
+                    if splits.setdefault(video_id, split) != split:
+                        raise BadValueError(f"{video_id} is in both {splits[video_id]} and {split}")
+    return splits
 
 
 def _video_reference(root: Path, part: Path, video_id: str) -> str:
