@@ -24,6 +24,8 @@ _TEXT_COLUMNS = (
 
 def _labelled_rows(frame: pl.DataFrame | pl.LazyFrame, one_of: tuple[str, ...]) -> pl.LazyFrame:
     """The frame's rows under one set of names. Columns that it lacks are null."""
+    if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        raise DrivehouseError(f"Expected a Polars frame, such as house.scan('samples'), not a {type(frame).__name__}.")
     names = frame.collect_schema().names()
     if not set(one_of) & set(names):
         raise DrivehouseError(f"Expected one of the columns {', '.join(one_of)}; the frame has {', '.join(names)}.")

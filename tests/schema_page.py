@@ -9,11 +9,11 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "schema.md"
 INTRODUCTION = """# Schema
 
 `drivehouse describe NAME` prints the same. Every table always exists, if need be empty. A frame's key is
-`(dataset, scene_id, frame)` everywhere, so joins are `USING (dataset, scene_id, frame)`; those three columns are listed once,
-under `frames`.
+`(dataset, scene_id, frame)` everywhere, so joins are `USING (dataset, scene_id, frame)`; those three columns are
+listed once, under `frames`.
 
-A **path** is `STRUCT(t DOUBLE[], x DOUBLE[], y DOUBLE[], heading DOUBLE[])`: seconds from the frame, metres forward, metres
-left, and radians counter-clockwise (NULL where unknown). A candidate's holds FLOAT.
+A **path** is `STRUCT(t DOUBLE[], x DOUBLE[], y DOUBLE[], heading DOUBLE[])`: seconds from the frame, metres forward,
+metres left, and radians counter-clockwise (NULL where unknown). A candidate's holds FLOAT.
 """
 SECTIONS = {"Tables": ("table",), "Views and table macros": ("view", "view and table macro", "table macro")}
 

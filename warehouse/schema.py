@@ -235,6 +235,7 @@ DATASETS = _table(
     ("synthetic", BOOLEAN, "Made by a sample writer: no evidence about the real dataset."),
     ("scenes", BIGINT, "Rows in scenes."),
     ("frames", BIGINT, "Rows in frames."),
+    ("candidates", BIGINT, "Rows in candidates."),
     ("horizon_s", DOUBLE, "Nominal horizon of its paths in seconds."),
     ("rate_hz", DOUBLE, "Points per second in its paths."),
     ("licence", TEXT, "The source's licence."),
@@ -253,6 +254,6 @@ MODELS = _table(
     ("n", BIGINT, "Rows stored."),
     ("modes", INTEGER, "Most modes in any one frame, for trajectories."),
     ("made_for", TEXT, "For crossing, the truth its file was made for: votes, official or questions."),
-    ("warning", TEXT, "The classic mistake that its paths look like, if any."),
+    ("warning", TEXT, "The classic mistake that it looks like, if any."),
     ("source", TEXT, "The submitted file."),
 )

@@ -43,22 +43,11 @@ def _select(store: Store, snapshot: Snapshot, name: str) -> str:
 def _dataset_rows(store: Store, snapshot: Snapshot) -> list[tuple[object, ...]]:
     return [
         (
-            *(
-                dataset.name,
-                dataset.format,
-                dataset.synthetic,
-                dataset.rows("scenes"),
-                dataset.rows("frames"),
-            ),
-            *(
-                dataset.facts.horizon_s,
-                dataset.facts.rate_hz,
-                dataset.facts.licence,
-                dataset.facts.use_limits,
-            ),
-            *(store.located(dataset.source), dataset.fingerprint),
+            *(each.name, each.format, each.synthetic, *map(each.rows, ("scenes", "frames", "candidates"))),
+            *(each.facts.horizon_s, each.facts.rate_hz, each.facts.licence, each.facts.use_limits),
+            *(store.located(each.source), each.fingerprint),
         )
-        for dataset in snapshot.datasets
+        for each in snapshot.datasets
     ]
 
 
@@ -78,12 +67,16 @@ def _values(columns: Sequence[Column], rows: Sequence[Sequence[object]]) -> str:
     return f"FROM (VALUES {body}) AS stated({names})" + ("" if rows else " WHERE false")
 
 
+def field_column_name(key: str) -> str:
+    return f"source_{key}" if key.lower() in _SAMPLES_COLUMNS else key
+
+
 def _field_columns(snapshot: Snapshot) -> list[str]:
-    """One column per declared key of `extra`. A name that samples already has gets the prefix source_."""
+    """One column per declared key of `extra`."""
     declared: dict[str, list[tuple[str, str, str]]] = {}
     for dataset in snapshot.datasets:
         for key, sql_type in dataset.facts.fields.items():
-            name = f"source_{key}" if key.lower() in _SAMPLES_COLUMNS else key
+            name = field_column_name(key)
             declared.setdefault(name.lower(), []).append((dataset.name, key, sql_type))
     return [
         "CASE dataset "

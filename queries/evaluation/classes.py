@@ -54,7 +54,7 @@ def class_metric(name: str, labels: Sequence[str], counts: Totals) -> Array:
 
 class ClassScoring(Scoring):
     metric = "accuracy"
-    lower_is_better = False
+    is_share = True
     board_name = "truth"
     no_truth_means = "items on which annotators tie or have not voted yet"
 
@@ -97,7 +97,7 @@ class ClassScoring(Scoring):
         either = " Where both sides qualify, either is right." if self.task == "lane_change" else ""
         return [
             f"Task {self.task}: a missing or unreadable answer is wrong.{either} mean_class_recall and macro_f1 "
-            "are means over the classes in the truth. majority_class gives the selection's best single answer.",
+            "are means over the classes in the truth. majority_class gives each row's best single answer.",
             *(_TRUTH_NOTES[truth] for truth in truths if self.task == "crossing"),
         ]
 

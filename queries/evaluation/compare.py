@@ -27,7 +27,7 @@ def compare(connection: Connection, a: str, b: str, datasets: Sequence[str], sel
         rows += [{"a": a, "b": b, **scoring.labels(group.key), **_measure(scoring, group, a, b)} for group in groups]
         sections["slices"] += _slices(scoring, a, b)
         sections["regressions"] += _regressions(scoring)
-        direction = "below" if scoring.lower_is_better else "above"
+        direction = "above" if scoring.is_share else "below"
         notes += [
             *shared_notes(scoring, (a, b)),
             f"difference is the {scoring.metric} of {a} minus that of {b}: {direction} 0, {a} is better. win_rate "
@@ -57,7 +57,7 @@ def _pair_items(scoring: Scoring, a: str, b: str) -> None:
 
 
 def _advantage_sql(scoring: Scoring) -> str:
-    return "b - a" if scoring.lower_is_better else "a - b"
+    return "a - b" if scoring.is_share else "b - a"
 
 
 def _totals(scoring: Scoring) -> dict[str, str]:
@@ -75,13 +75,13 @@ def _totals(scoring: Scoring) -> dict[str, str]:
 
 def _measure(scoring: Scoring, group: Group, a: str, b: str) -> Row:
     estimate = jackknife(group.totals, ratio("difference"))
-    low, high = map(rounded, estimate.symmetric())
+    low, high = map(rounded, estimate.of_shares(group.count("n")) if scoring.is_share else estimate.symmetric())
     if low is None or high is None:
         verdict = "too few scenes to tell"
     elif low <= 0 <= high:
         verdict = "no clear difference"
     else:
-        verdict = f"{a if (high < 0) == scoring.lower_is_better else b} is better"
+        verdict = f"{a if (low > 0) == scoring.is_share else b} is better"
     return {
         "metric": scoring.metric,
         "frames": group.count("n"),

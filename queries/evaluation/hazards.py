@@ -12,7 +12,7 @@ _RATES = {"pair_accuracy": "value", "detection_rate": "detected", "false_alarm_r
 
 class HazardScoring(Scoring):
     metric = "pair_accuracy"
-    lower_is_better = False
+    is_share = True
     board_name = "variant"
 
     def items_sql(self) -> str:

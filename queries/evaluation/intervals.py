@@ -6,7 +6,7 @@ gives its standard error exactly, with no resampling and no seed.
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,12 @@ class Estimate:
             return None, None
         margin = _t_quantile(self.scenes - 1) * self.standard_error
         return self.value - margin, self.value + margin
+
+    def of_shares(self, *items: int) -> Interval:
+        """For a difference of shares. Half an item is added each way, since few items may show none by chance."""
+        variance = self.standard_error**2 + sum(1 / count**2 for count in items)
+        low, high = replace(self, standard_error=math.sqrt(variance)).symmetric()
+        return (None, None) if low is None or high is None else (max(low, -1.0), min(high, 1.0))
 
     def positive(self) -> Interval:
         """For a mean error, which has a long tail.

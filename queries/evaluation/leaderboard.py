@@ -11,7 +11,7 @@ from drivehouse.queries.evaluation.selection import Selection
 from drivehouse.queries.evaluation.tasks import nothing_to_score, scorings_for, shared_notes
 from drivehouse.queries.evaluation.trajectories import TrajectoryScoring
 from drivehouse.queries.report import Report
-from drivehouse.queries.sqltext import Connection, Row
+from drivehouse.queries.sqltext import Connection, Row, fetch_rows, literal
 
 MIN_RANKED_COVERAGE = 0.9
 
@@ -51,7 +51,33 @@ def _groups(scoring: Scoring, notes: list[str]) -> list[Group]:
         raise nothing_to_score(scoring, left_out)
     if left_out:
         notes.append(f"{scoring.dataset['dataset']}: not scored are {left_out:,} {scoring.no_truth_means}.")
+    notes += _unanswered_split_notes(scoring, scored)
     return scored
+
+
+def _unanswered_split_notes(scoring: Scoring, groups: Sequence[Group]) -> list[str]:
+    """A model that was run on one split fails all the others. Say how to score it on its own."""
+    by_model: dict[str, list[Group]] = defaultdict(list)
+    for group in groups:
+        by_model[group.key["model"]].append(group)
+    if all(group.count("ok") == group.count("n") for group in groups):
+        return []
+    splits = "SELECT split, list(hash(scene_id)) AS scenes FROM scenes WHERE dataset = ? GROUP BY split ORDER BY split"
+    scenes = {
+        row["split"]: np.array(row["scenes"], np.uint64)
+        for row in fetch_rows(scoring.connection, splits, [scoring.dataset["dataset"]])
+    }
+
+    def splits_with(total: str, own: list[Group]) -> list[str]:
+        found = np.concatenate([group.scenes[group.totals[total] > 0] for group in own])
+        return [split for split, hashes in scenes.items() if np.isin(found, hashes).any()]
+
+    return [
+        f"{model} answered only in split {', '.join(answered)}, and fails the others. To score it there, add "
+        f'--where "split IN ({", ".join(map(literal, answered))})".'
+        for model, own in by_model.items()
+        if (answered := splits_with("ok", own)) and all(answered) and answered != splits_with("n", own)
+    ]
 
 
 def _ranked(scoring: Scoring, groups: Sequence[Group], gaps: dict[str, Row]) -> list[Row]:
@@ -67,7 +93,7 @@ def _ranked(scoring: Scoring, groups: Sequence[Group], gaps: dict[str, Row]) -> 
         contests[repr((group.key["board"], group.key["slice"]))].append(row | gaps.get(repr(group.key), {}))
 
     def badness(row: Row) -> float:
-        return float(rounded(row[scoring.metric])) * (1 if scoring.lower_is_better else -1)
+        return float(rounded(row[scoring.metric])) * (-1 if scoring.is_share else 1)
 
     ordered = []
     for rows in contests.values():
@@ -86,10 +112,14 @@ def _gaps(scorings: Sequence[Scoring], groups: Sequence[Sequence[Group]], notes:
     first, second = (scoring.dataset["dataset"] for scoring in scorings)
     notes.append(f"gap is the model's {scorings[0].metric} on {first} minus that on {second}.")
     others = {repr(group.key): group for group in groups[1]}
-    return {repr(group.key): _gap(group, others[repr(group.key)]) for group in groups[0] if repr(group.key) in others}
+    return {
+        repr(group.key): _gap(group, others[repr(group.key)], scorings[0].is_share)
+        for group in groups[0]
+        if repr(group.key) in others
+    }
 
 
-def _gap(first: Group, second: Group) -> Row:
+def _gap(first: Group, second: Group, is_share: bool) -> Row:
     # A scene that both datasets hold is left out of both at once, so overlap cannot distort the interval.
     scenes = np.union1d(first.scenes, second.scenes)
     totals = {}
@@ -102,4 +132,5 @@ def _gap(first: Group, second: Group) -> Row:
         return sums["first value"] / sums["first n"] - sums["second value"] / sums["second n"]
 
     estimate = jackknife(totals, gap, scenes=min(len(first.scenes), len(second.scenes)))
-    return with_interval("gap", estimate.value, estimate.symmetric())
+    interval = estimate.of_shares(first.count("n"), second.count("n")) if is_share else estimate.symmetric()
+    return with_interval("gap", estimate.value, interval)

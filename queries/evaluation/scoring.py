@@ -43,7 +43,7 @@ class Scoring(ABC):
     """
 
     metric: str  # The mean of `value`, by which models are ranked.
-    lower_is_better: bool
+    is_share: bool  # A share of right answers, where more is better; otherwise an error, where less is.
     board_name: str
     no_truth_means: str = ""
 

@@ -1,5 +1,6 @@
 """Scoring of predicted paths."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from drivehouse.queries.evaluation.intervals import jackknife, ratio, with_interval
@@ -16,7 +17,7 @@ RECORDED_FUTURE_NOTE = (
 
 class TrajectoryScoring(Scoring):
     metric = "ade"
-    lower_is_better = True
+    is_share = False
     board_name = "variant"
     no_truth_means = "frames whose truth ends before the horizon"
 
@@ -74,8 +75,12 @@ class TrajectoryScoring(Scoring):
     def notes(self) -> list[str]:
         fallback = "the constant-velocity baseline" if self.baselines() else "standing still (there is no past)"
         modes = f"the {self.selection.k} most probable modes" if self.selection.k else "all k modes"
+        rate_hz = self.dataset["rate_hz"]
+        last_s = math.floor((self.horizon_s + 0.001) * rate_hz) / rate_hz
+        is_off_grid = self.selection.horizon_s and self.horizon_s - last_s > 0.001
+        last = f", which at the truth's {rate_hz:g} Hz scores up to {last_s:g} s" if is_off_grid else ""
         return [
-            f"{self.dataset['dataset']}: horizon {self.horizon_s:g} s. A frame that a model failed counts as "
+            f"{self.dataset['dataset']}: horizon {self.horizon_s:g} s{last}. A frame that a model failed counts as "
             f"{fallback}; ade_answered leaves those out.",
             "ade and fde are the mean and the final xy distance in metres at the truth's times, of the most "
             f"probable mode (without probabilities, the mean over modes). min_ade and min_fde are over {modes}; "

@@ -174,3 +174,43 @@ def test_metrics_of_the_whole_official_pair():
     )
     assert counts.total() == 14_922
     assert [round(float(class_metric(name, labels, counts)), 6) for name in METRICS] == [0.544498, 0.601491, 0.527039]
+
+
+@pytest.mark.parametrize(
+    ("row", "renames", "accuracy"),
+    [
+        (llava_entry(15, CROSSES) | {"said": None}, {"answer": "said"}, 0),
+        ({"id": llava_entry(15, "")["id"], "answer": CROSSES, "said": STAYS}, {"text": "said"}, 0),
+        (crossing(15, label="cross", said=0.1), {"probability": "said"}, 0),
+        (crossing(15, label="not_cross", said=0.9), {"probability": "said"}, 1),
+    ],
+)
+def test_a_mapped_answer_is_the_only_one_read(psi, row, renames, accuracy):
+    psi.submit([row], model="m", dataset="psi", map=renames)
+    assert board(psi.leaderboard("psi", where="frame = 15"), "accuracy")["m"] == accuracy
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (llava_entry(15, CROSSES) | {"said": STAYS}, "missing field label"),
+        (crossing(15, answer=CROSSES, text="Hm."), "text and answer differ"),
+        (crossing(15, label="cross", text=STAYS), "label and text differ"),
+    ],
+)
+def test_a_row_that_may_hold_the_truth_needs_map(psi, row, message):
+    with pytest.raises(DrivehouseError, match=message):
+        psi.submit([row], model="m", dataset="psi")
+
+
+def test_the_truth_itself_and_a_model_of_one_split_get_a_note(own_demo):
+    truth = own_demo.sql(
+        "FROM intent_votes JOIN scenes USING (dataset, scene_id) WHERE task = 'speed' AND split = 'val'"
+    )
+    assert "looks like the truth itself" in own_demo.submit(truth, model="m", dataset="psi").notes[0]
+    assert any("""--where "split IN ('val')\"""" in note for note in own_demo.leaderboard("psi", task="speed").notes)
+    assert not any("--where" in note for note in own_demo.leaderboard("psi", task="speed", where="split = 'val'").notes)
+
+
+def test_the_majority_is_each_slices_own(psi):
+    assert [row["accuracy"] for row in psi.leaderboard("psi", by="frame >= 14").rows] == [1, 1]

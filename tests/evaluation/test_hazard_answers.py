@@ -3,6 +3,7 @@ from builders import counterfactual_source, manifest_entry
 from support import board, line, run, value
 
 from drivehouse import DrivehouseError
+from drivehouse.queries.hazard_rules import CATEGORIES
 
 
 @pytest.fixture
@@ -85,3 +86,15 @@ def test_a_correction_counts_everywhere_and_survives_a_new_ingest(house, source,
     for mistake, message in (({"s9": "animal"}, "no hazard in scene 's9'"), ({"s1": "pet"}, "'pet' is not one of")):
         with pytest.raises(DrivehouseError, match=message):
             house.correct(mistake)
+
+
+def test_a_category_may_be_named_outright(demo):
+    named = demo.sql("SELECT name, hazard_category(name) FROM (SELECT unnest(?) AS name)", [list(CATEGORIES)])
+    assert named.rows() == [(name, name) for name in CATEGORIES]
+
+
+def test_normalised_boxes_and_a_truth_beside_a_mapped_verdict(house, source):
+    house.ingest(source)
+    row = {"scene_id": "s1", "variant": "edited", "label": True, "said": None, "box": [0.1, 0.2, 0.3, 0.6]}
+    report = house.submit([row], model="m", dataset="counterfactual", map={"detected": "said"})
+    assert (report.rows[0]["invalid"], "looks normalised" in report.notes[0]) == (1, True)

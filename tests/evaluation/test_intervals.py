@@ -49,3 +49,11 @@ def test_one_scene_gives_no_interval():
 def test_a_perfect_score_on_few_scenes_is_not_certain():
     low, high = jackknife({"n": np.ones(10), "value": np.ones(10)}, ratio("value")).share()
     assert (low, high) == pytest.approx((10 / (10 + 2.262**2), 1), abs=1e-3)
+
+
+@pytest.mark.parametrize("pairs", [17, 87])
+def test_a_rare_difference_in_shares_is_still_covered(pairs):
+    rng = np.random.default_rng(pairs)
+    totals = ({"n": np.ones(pairs), "value": 1.0 * (rng.random(pairs) < 0.02)} for _ in range(1000))
+    intervals = [jackknife(each, ratio("value")).of_shares(pairs) for each in totals]
+    assert np.mean([low <= 0.02 <= high for low, high in intervals]) >= 0.93

@@ -236,3 +236,9 @@ def test_top_k_and_brier_cases_of_the_devkits(house, tmp_path):
     found = dict(house.sql("SELECT scene_id, brier_min_fde FROM scores").rows())
     for case in cases[10:14]:
         assert found[case["id"]] == pytest.approx(min(case["expected"]["brier_fde"]))
+
+
+def test_a_horizon_between_the_truths_times_says_what_it_scored(de):
+    assert (
+        "horizon 2.6 s, which at the truth's 4 Hz scores up to 2.5 s" in de.leaderboard("de_eval", horizon=2.6).notes[0]
+    )

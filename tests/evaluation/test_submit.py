@@ -92,6 +92,7 @@ def test_times_are_never_guessed(de, tmp_path):
         {"waypoints": None},
         {"waypoints": []},
         {"waypoints": "I cannot help with that"},
+        {"waypoints": "Cut off within an emoji \ud83d"},
         {"waypoints": "<wp>[1,2,3]</wp><wp>[2,x,3]</wp>"},
         {"waypoints": "<wp>[1,2,3]</wp><wp>[2,"},
         {"waypoints": [[1, math.nan]] * 24},

@@ -12,7 +12,7 @@ WITH runs AS (
 )
 SELECT
     dataset, scene_id, frame, model, variant, modes, horizon_s, past, truth,
-    truth.t[-1] < horizon_s - 0.001 OR truth.t[1] > horizon_s + 0.001 AS is_truth_too_short
+    coalesce(truth.t[-1] < horizon_s - 0.001 OR truth.t[1] > horizon_s + 0.001, true) AS is_truth_too_short
 FROM _truths
 JOIN runs USING (dataset, side)
 ANTI JOIN (SELECT dataset, scene_id, frame, 'edited' AS variant FROM hazards WHERE edit_status <> 'ok')

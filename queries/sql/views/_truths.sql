@@ -2,7 +2,6 @@
 CREATE VIEW _truths AS
 SELECT dataset, scene_id, frame, '' AS side, past, future AS truth
 FROM trajectories
-WHERE future IS NOT NULL
 UNION ALL
 SELECT dataset, scene_id, frame, side, NULL, path
 FROM candidates;

@@ -17,22 +17,29 @@ CREATE MACRO lane_change_checks(
     min_shift := 0.8, max_shift := 1.2, max_track_err := 0.5, oncoming_time := 2, oncoming_margin := 10,
     target_lane_offset := 1.5
 ) AS TABLE
-WITH rules AS (
+WITH checked AS (
+    FROM candidates
+    -- A copy without candidates gets a blank one, so that it fails below like one without check fields.
+    UNION ALL BY NAME
+    SELECT dataset FROM datasets WHERE format = 'dreamer' AND candidates = 0
+),
+-- The fields are FLOAT, and so are the thresholds: as a DOUBLE, a stored 3.3 is under 3.3.
+rules AS (
     SELECT
         dataset, scene_id, frame, side, lane, selected,
-        width::DOUBLE >= min_width AS usable,
+        width >= min_width::FLOAT AS usable,
         NOT crash AS no_crash,
-        disp::DOUBLE >= min_disp AS moves,
-        coalesce(lat_end_route::DOUBLE / width BETWEEN min_shift AND max_shift, false) AS shift_ok,
-        track_err_max::DOUBLE <= max_track_err AS tracks_route,
+        disp >= min_disp::FLOAT AS moves,
+        coalesce((lat_end_route / width)::FLOAT BETWEEN min_shift::FLOAT AND max_shift::FLOAT, false) AS shift_ok,
+        track_err_max <= max_track_err::FLOAT AS tracks_route,
         NOT alongside_t0 AS none_alongside,
-        tgt_gap::DOUBLE >= greatest(min_gap::DOUBLE, min_gap_time * speed::DOUBLE) AS gap_ok,
-        ttc_end::DOUBLE >= min_ttc AS ttc_ok,
+        tgt_gap >= greatest(min_gap::DOUBLE, min_gap_time * speed::DOUBLE)::FLOAT AS gap_ok,
+        ttc_end >= min_ttc::FLOAT AS ttc_ok,
         dist_junction::DOUBLE > disp::DOUBLE
             + CASE WHEN lane = 'oncoming' THEN oncoming_time * speed::DOUBLE + oncoming_margin ELSE 0 END
             AS junction_clear,
-        crash AND coalesce(lat_at_crash::DOUBLE >= target_lane_offset, false) AS in_target
-    FROM candidates
+        crash AND coalesce(lat_at_crash >= target_lane_offset::FLOAT, false) AS in_target
+    FROM checked
     WHERE CASE WHEN crash IS NOT NULL THEN true ELSE error(
         'Dataset ' || dataset || ' has no check fields. Ingest it with lane_change_v2.npz, which holds them.'
     ) END
