@@ -62,10 +62,10 @@ def show_app(folder: str, home: str = "overview") -> None:
     }
     routes.register(pages)
     current = st.navigation(list(pages.values()), position="top")
-    drill.follow_click_on_frame()
     st.set_page_config(page_title=f"{current.title} · drivehouse")
     st.html(_STYLE)
     current.run()
+    drill.follow_click_on_frame()
 
 
 def _show_page(store: Store, path: str) -> None:

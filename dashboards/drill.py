@@ -14,7 +14,7 @@ from drivehouse.dashboards.charts.common import MARK, Chart
 from drivehouse.dashboards.layout import explaining_errors, heading, notice, show_chart, table
 from drivehouse.dashboards.pictures import show_thumbnails
 from drivehouse.dashboards.query import FRAME_KEY, Query
-from drivehouse.dashboards.routes import page
+from drivehouse.dashboards.routes import go_to_frame
 from drivehouse.dashboards.source import Source
 
 LISTED_ROWS = 500
@@ -75,7 +75,8 @@ def clickable_chart(
     key = _fresh_key(f"chart_{name}")
 
     def clicked() -> None:
-        if marks := st.session_state[key]["selection"].get("click"):
+        marks = st.session_state[key]["selection"].get("click")
+        if marks and marks[0].get(MARK) is not None:  # An axis or a guide line is no mark.
             _forget_selection(f"chart_{name}")
             on_click(rows.row(marks[0][MARK], named=True))
 
@@ -125,15 +126,14 @@ def _list_if_asked(source: Source, name: str, marks: pl.DataFrame, behind: Calla
 
 
 def _open_frame(row: Pick) -> None:
-    # A callback cannot switch pages, so it leaves word for the run that follows it.
-    st.session_state["frame_to_open"] = dict(
-        zip(("dataset", "scene", "frame"), (str(row[c]) for c in FRAME_KEY), strict=True)
-    )
+    """A callback cannot change the page, so it leaves word for the run that follows it."""
+    if all(row[column] is not None for column in FRAME_KEY):
+        st.session_state["frame_to_open"] = [row[column] for column in FRAME_KEY]
 
 
 def follow_click_on_frame() -> None:
-    if wanted := st.session_state.pop("frame_to_open", None):
-        st.switch_page(page("frame"), query_params=wanted)
+    if key := st.session_state.pop("frame_to_open", None):
+        go_to_frame(*key)
 
 
 def _fresh_key(name: str) -> str:

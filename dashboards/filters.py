@@ -68,8 +68,8 @@ def choose_filter(source: Source, *datasets: str, searchable: bool = True) -> Fi
             url.optional_choice("Split", "split", found["splits"] or []),
             url.optional_choice("Difficulty", "difficulty", found["difficulties"] or []),
             url.optional_choice("Manoeuvre", "maneuver", MANEUVERS if has_paths else []),
-            url.text("Objective contains", "search", "roundabout") if has_paths and searchable else "",
-            url.text("Where", "where", "speed > 10", _WHERE_HINT),
+            url.text("Objective contains", "search", "such as: turn") if has_paths and searchable else "",
+            url.text("Where", "where", "such as: speed > 10", _WHERE_HINT),
         )
     stated = {name: st.query_params[name] for name in _PARAMETERS if name in st.query_params}
     st.session_state["filter"] = stated | {"dataset": datasets[0]} if stated else {}

@@ -58,7 +58,7 @@ def panels(columns: int = 2) -> Any:
 def heading(title: str, sql: Query | None, rows: pl.DataFrame, command: str | None = None) -> None:
     """A title, with the SQL behind it and its numbers as a download."""
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.markdown(f"**{title}**", width="stretch")
+        st.markdown(f"**{title}**", width="content")  # The right end is for a chart's own toolbar.
         with st.popover("SQL", type="tertiary", icon=":material/code:"):
             if command:
                 st.code(command, "bash", wrap_lines=True)

@@ -48,7 +48,7 @@ CLASSES = {
     "class 1": BLUE,
     "class 2": YELLOW,
     "past": LIGHT_GREY,
-    "future": DARK_GREY,
+    "future": VERMILION,
     "left candidate": GREEN,
     "right candidate": PURPLE,
     "this rule alone": VERMILION,

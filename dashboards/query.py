@@ -13,6 +13,7 @@ from drivehouse.queries.sqltext import SQL_FOLDER, literal, quote_name
 
 FRAME_KEY = ("dataset", "scene_id", "frame")
 MATCHING_TABLE = "matching_frames"
+_OPTIONAL_FILTER = re.compile(r"^ +AND \(\$(\w+) (?:IS NULL|= '') OR .*\)\n", re.MULTILINE)
 _PARAMETER = re.compile(r"\$(\w+)")
 
 
@@ -61,7 +62,11 @@ class Query:
 
     def then(self, name: str, sql: str | None = None, /, **values: object) -> "Query":
         """Add a step: this SQL, which must be the program's own, or else the file of that name."""
-        return replace(self, steps=(*self.steps, (name, sql or _file_sql(name))), values={**self.values, **values})
+        return replace(
+            self,
+            steps=(*self.steps, (name, sql or _without_unused_filters(_file_sql(name), values))),
+            values={**self.values, **values},
+        )
 
     def within(self, free_filter: FreeFilter | None) -> "Query":
         if free_filter is None:
@@ -101,6 +106,11 @@ def rows_of_frame(table: str, dataset: str, scene_id: str, frame: int) -> Query:
         .then("stored", f"FROM {quote_name(table)}")
         .picked(dict(zip(FRAME_KEY, (dataset, scene_id, frame), strict=True)))
     )
+
+
+def _without_unused_filters(sql: str, values: Mapping[str, object]) -> str:
+    """They change nothing, and would clutter the SQL that a chart shows."""
+    return _OPTIONAL_FILTER.sub(lambda line: "" if values[line[1]] in (None, "") else line[0], sql)
 
 
 def _written(value: object) -> str:

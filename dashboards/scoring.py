@@ -49,6 +49,8 @@ class Contest:
     @property
     def selection(self) -> Selection:
         where = f"(dataset, scene_id, frame) IN (SELECT (dataset, scene_id, frame) FROM {MATCHING_TABLE})"
+        if "difficulty" in self.frames.where.lower():
+            where += " /* difficulty */"  # The report adds its note on hard frames where a filter has this word.
         return Selection(
             task=self.task,
             truth=self.truth,
@@ -103,12 +105,16 @@ def _scoring_sql(source: Source, contest: Contest) -> tuple[str, str]:
         return scoring.items_sql(), scoring.completed_sql()
 
 
+def _slices_sql(by: str | None, relation: str) -> str:
+    sliced = _SPEED_BANDS if by == "speed" else quote_name(by) if by else "NULL"
+    return f"SELECT scene_id, frame, coalesce(({sliced})::VARCHAR, 'none') AS slice FROM {relation}"
+
+
 def _items(source: Source, contest: Contest, models: tuple[str, ...] | None) -> Query:
     scored_sql, completed_sql = _scoring_sql(source, contest)
-    by = _SPEED_BANDS if contest.by == "speed" else quote_name(contest.by) if contest.by else "NULL"
     kept = contest.frames.applied("kept_samples")
     return (
-        kept.then("sliced", f"SELECT scene_id, frame, coalesce(({by})::VARCHAR, 'none') AS slice FROM {kept.name}")
+        kept.then("sliced", _slices_sql(contest.by, kept.name))
         .then("scored", scored_sql)
         .then("_selected", models=list(models) if models else None, common=contest.common)
         .then("_items", completed_sql)
@@ -131,10 +137,16 @@ def worst_first(contest: Contest) -> str:
 
 
 def paired_items(source: Source, contest: Contest, board: str | None, a: str, b: str) -> Query:
-    """One row per item that `compare` pairs."""
+    """One row per item that `compare` pairs. As there, slicing comes last, so majority_class has one answer."""
     sql = (
-        "SELECT $dataset AS dataset, scene_id, frame, slice, a AS value_a, b AS value_b, a - b AS difference, "
-        "a_status, b_status\nFROM paired WHERE board IS NOT DISTINCT FROM $board"
+        "SELECT $dataset AS dataset, scene_id, frame, described.slice, a AS value_a, b AS value_b,\n"
+        "    a - b AS difference, a_status, b_status\n"
+        "FROM paired JOIN described USING (scene_id, frame)\n"
+        "WHERE board IS NOT DISTINCT FROM $board"
     )
-    paired = _items(source, contest, (a, b)).then("paired", report_sql("paired_items"), a=a, b=b)
-    return paired.then("pairs", sql, board=board)
+    return (
+        _items(source, replace(contest, by=None), (a, b))
+        .then("paired", report_sql("paired_items"), a=a, b=b)
+        .then("described", _slices_sql(contest.by, "kept_samples"))
+        .then("pairs", sql, board=board)
+    )

@@ -32,6 +32,7 @@ SETTINGS: dict[str, object] = {
     "client.showErrorLinks": False,
     "logger.hideWelcomeMessage": True,
     "logger.level": "warning",
+    "logger.enableRich": False,
     "runner.magicEnabled": False,
     "runner.postScriptGC": False,
     "theme.baseFontSize": 15,

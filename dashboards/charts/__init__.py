@@ -1,1 +1,1 @@
-"""Altair charts, as plain functions of a data frame. In a layered chart, the first layer takes the clicks."""
+"""Altair charts, as plain functions of a data frame."""

@@ -11,6 +11,7 @@ from drivehouse.dashboards.palette import colours_of
 Chart = alt.Chart | alt.LayerChart
 MARK = "mark"  # The column by which a click names its row.
 ROW_PX = 24
+COUNT_AXIS: Any = alt.Axis(format=",d", tickMinStep=1, tickCount=4)
 WIDE_LABELS: Any = alt.Axis(labelLimit=280, labelOverlap=False)
 
 
@@ -37,8 +38,11 @@ def tooltips(rows: pl.DataFrame) -> list[alt.Tooltip]:
     ]
 
 
-def count_axis(rows: pl.DataFrame) -> alt.Axis:
-    return alt.Axis(format="~s" if rows.select(pl.max("n")).item() >= 10_000 else ",d", tickMinStep=1, tickCount=5)
+def outlined_rule(base: alt.Chart) -> alt.LayerChart:
+    """Dark on white, so that it shows on any bar and in either theme."""
+    return cast(
+        alt.LayerChart, base.mark_rule(color="white", strokeWidth=4) + base.mark_rule(color="#222", strokeWidth=2)
+    )
 
 
 def with_share(rows: pl.DataFrame, within: str | None) -> pl.DataFrame:

@@ -1,23 +1,21 @@
 """Charts of counts. Each takes rows with a column n."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import altair as alt
 import polars as pl
 
 from drivehouse.dashboards.charts.common import (
+    COUNT_AXIS,
     WIDE_LABELS,
     Chart,
     colour,
-    count_axis,
     sized,
     tall,
     tooltips,
     with_share,
 )
 from drivehouse.dashboards.palette import BLUE, GREY
-
-Colours = Mapping[str, str] | None
 
 
 def bars(rows: pl.DataFrame, category: str, unit: str, colour_by: str | None = None, *, by_size: bool = True) -> Chart:
@@ -30,19 +28,19 @@ def bars(rows: pl.DataFrame, category: str, unit: str, colour_by: str | None = N
     room = alt.Scale(domain=[0, 1.18 * rows.select(pl.max("total")).item()], nice=False)
     has_legend = by_size and colour_by != category
     marks = base.mark_bar(cursor="pointer").encode(
-        x=alt.X("n:Q", title=unit, axis=count_axis(rows), scale=room),
+        x=alt.X("n:Q", title=unit, axis=COUNT_AXIS, scale=room),
         color=colour(rows, colour_by, legend=has_legend),
         tooltip=tooltips(rows.drop("total")),
     )
-    totals = (
-        base.transform_aggregate(total="max(total)", groupby=[category])
-        .mark_text(align="left", dx=4, color=GREY)
-        .encode(x="total:Q", text=alt.Text("total:Q", format=","))
+    # The total of a bar in one piece takes clicks too, which helps where the bar is too thin to hit.
+    labelled = base if len(order) == len(rows) else base.transform_aggregate(total="max(total)", groupby=[category])
+    totals = labelled.mark_text(align="left", dx=4, color=GREY).encode(
+        x="total:Q", text=alt.Text("total:Q", format=",")
     )
     return tall(marks + totals, len(order), 120 if has_legend else 70)
 
 
-def shares(rows: pl.DataFrame, category: str, group: str, unit: str, colours: Colours = None) -> Chart:
+def shares(rows: pl.DataFrame, category: str, group: str, unit: str) -> Chart:
     """Groups side by side, each as shares of its own total, so that groups of unequal size compare."""
     rows = with_share(rows, group)
     chart = (
@@ -52,7 +50,7 @@ def shares(rows: pl.DataFrame, category: str, group: str, unit: str, colours: Co
             y=alt.Y(f"{category}:N", sort="-x", title=None, axis=WIDE_LABELS),
             yOffset=f"{group}:N",
             x=alt.X("share:Q", title=f"Share of the group's {unit} (%)", axis=alt.Axis(format="%")),
-            color=colour(rows, group, colours),
+            color=colour(rows, group),
             tooltip=tooltips(rows),
         )
     )
@@ -70,7 +68,7 @@ def stacked_shares(rows: pl.DataFrame, group: str, category: str, unit: str) -> 
             color=colour(rows, category),
             tooltip=tooltips(rows),
         ),
-        320,
+        44 * rows[group].n_unique() + 170,
     )
 
 
@@ -82,7 +80,6 @@ def histogram(
     unit: str,
     group: str | None = None,
     *,
-    colours: Colours = None,
     last: float | None = None,
 ) -> Chart:
     """Bins of width `step`, named by where they `start`; groups are shares of their own total, side by side.
@@ -108,8 +105,8 @@ def histogram(
             x=alt.X("from:N", title=f"{title}, in bins of {step:g}", scale=alt.Scale(domain=domain), axis=axis),
             y=alt.Y("share:Q", title=f"Share of the group's {unit.lower()} (%)", axis=alt.Axis(format="%"))
             if is_compared
-            else alt.Y("n:Q", title=unit, axis=count_axis(rows)),
-            color=colour(rows, group, colours)
+            else alt.Y("n:Q", title=unit, axis=COUNT_AXIS),
+            color=colour(rows, group)
             if group and is_compared
             else alt.when(alt.datum["from"] == "none").then(alt.value(GREY)).otherwise(alt.value(BLUE)),
             tooltip=tooltips(rows),

@@ -37,7 +37,7 @@ def _road_axes(window: Window, forward: str, left: str) -> tuple[alt.X, alt.Y]:
     leftward = alt.Scale(domain=window.left_m, reverse=True, nice=False, zero=False)
     upward = alt.Scale(domain=window.forward_m, nice=False, zero=False)
     return (
-        alt.X(f"{left}:Q", title="← left    y (m)    right →", scale=leftward, axis=grid),
+        alt.X(f"{left}:Q", title="← y, to the left (m)", scale=leftward, axis=grid),
         alt.Y(f"{forward}:Q", title="x, forward (m)", scale=upward, axis=grid),
     )
 
@@ -78,7 +78,10 @@ def frame_from_above(paths: pl.DataFrame, colours: Mapping[str, str]) -> Chart:
         alt.Tooltip(f"{name}:Q", title=f"{name} ({unit})", format=".2f")
         for name, unit in zip("txy", "smm", strict=True)
     ]
-    dots = base.mark_circle(size=20, opacity=1, clip=True).encode(tooltip=["path:N", *point])
+    dots = base.mark_circle(size=20, clip=True).encode(
+        opacity=alt.when(alt.datum.mode_rank > 1).then(alt.value(0)).otherwise(alt.value(1)),
+        tooltip=["path:N", "mode_rank:Q", *point],
+    )
     zoom = alt.selection_interval("zoom", bind="scales", zoom="wheel![event.shiftKey]")
     return _with_ego(lines.add_params(zoom), dots)
 

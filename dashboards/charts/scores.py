@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import altair as alt
 import polars as pl
 
-from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour, sized, tall, tooltips
-from drivehouse.dashboards.palette import DARK_GREY
+from drivehouse.dashboards.charts.common import MARK, WIDE_LABELS, Chart, colour, outlined_rule, sized, tall, tooltips
 
 
 def intervals(rows: pl.DataFrame, category: str, title: str, colours: Mapping[str, str]) -> Chart:
@@ -18,9 +17,9 @@ def intervals(rows: pl.DataFrame, category: str, title: str, colours: Mapping[st
     )
     base = base.encode(yOffset="model:N") if is_grouped else base
     marks = base.mark_bar(cursor="pointer", opacity=0.85).encode(
-        alt.X("value:Q", title=title), colour(rows, "model", colours, legend=is_grouped)
+        alt.X("value:Q", title=title, axis=alt.Axis(tickCount=8)), colour(rows, "model", colours, legend=is_grouped)
     )
-    whiskers = base.mark_rule(strokeWidth=2, color=DARK_GREY).encode(x="low:Q", x2="high:Q")
+    whiskers = outlined_rule(base.encode(x="low:Q", x2="high:Q"))
     chart = marks + whiskers
     return sized(chart, 14 * len(rows) + 12 * len(order) + 130) if is_grouped else tall(chart, len(rows), 110)
 
@@ -38,8 +37,10 @@ def against_horizon(rows: pl.DataFrame, title: str, colours: Mapping[str, str]) 
     )
     value = alt.Y("value:Q", title=title)
     points = base.mark_circle(size=110, opacity=1, cursor="pointer").encode(value, tooltip=tooltips(rows))
-    band = base.mark_area(opacity=0.15).encode(y="low:Q", y2="high:Q")
-    return sized(points + band + base.mark_line().encode(value), 420)
+    # Only the points name a row: a click on a line would stand for its first point.
+    behind = base.properties(data=rows.drop(MARK, strict=False))
+    band = behind.mark_area(opacity=0.15).encode(y="low:Q", y2="high:Q")
+    return sized(band + behind.mark_line().encode(value) + points, 460)
 
 
 def differences(rows: pl.DataFrame, title: str, colours: Mapping[str, str]) -> Chart:
@@ -48,5 +49,5 @@ def differences(rows: pl.DataFrame, title: str, colours: Mapping[str, str]) -> C
     marks = base.mark_bar(cursor="pointer", opacity=0.85).encode(
         alt.X("difference:Q", title=title), colour(rows, "ahead", colours)
     )
-    whiskers = base.mark_rule(strokeWidth=2, color=DARK_GREY).encode(x="low:Q", x2="high:Q")
+    whiskers = outlined_rule(base.encode(x="low:Q", x2="high:Q"))
     return tall(marks + whiskers, len(rows), 130)

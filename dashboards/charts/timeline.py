@@ -3,8 +3,7 @@
 import altair as alt
 import polars as pl
 
-from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour, tall, tooltips
-from drivehouse.dashboards.palette import DARK_GREY
+from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour, outlined_rule, tall, tooltips
 
 
 def label_timeline(runs: pl.DataFrame, frame: int) -> Chart:
@@ -20,5 +19,5 @@ def label_timeline(runs: pl.DataFrame, frame: int) -> Chart:
             tooltip=tooltips(runs),
         )
     )
-    now = alt.Chart(pl.DataFrame({"now": [frame + 0.5]})).mark_rule(color=DARK_GREY, strokeWidth=3).encode(x="now:Q")
+    now = outlined_rule(alt.Chart(pl.DataFrame({"now": [frame + 0.5]})).encode(x="now:Q"))
     return tall(marks + now, runs["annotator"].n_unique(), 110)

@@ -1,5 +1,6 @@
 """The current filter as a split: its counts, its command line and its download."""
 
+import polars as pl
 import streamlit as st
 
 from drivehouse.dashboards import layout, url
@@ -91,4 +92,11 @@ def _counts(report: Report, command: str) -> None:
         for (column,), rows in classes.partition_by("column", as_dict=True).items() if len(classes) else ():
             with st.container(border=True, height="stretch"):
                 layout.heading(f"Classes of `{column}`", None, rows, command)
-                layout.show_chart(stacked_shares(rows.select("split", "class", n="rows"), "split", "class", "rows"))
+                # A label comes as "task, label", and means something only within its task.
+                task, label = (
+                    pl.col("class").cast(pl.String).str.extract(r"^(?:(.*), )?(.*)$", part) for part in (1, 2)
+                )
+                rows = rows.select(
+                    split=pl.concat_str("split", task, separator=": ", ignore_nulls=True), label=label, n="rows"
+                )
+                layout.show_chart(stacked_shares(rows, "split", "label", "rows"))

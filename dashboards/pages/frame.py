@@ -8,7 +8,7 @@ import streamlit as st
 
 from drivehouse.dashboards import layout, url
 from drivehouse.dashboards.charts.places import frame_from_above
-from drivehouse.dashboards.palette import BLUE, CLASSES, ORANGE, SKY, VERMILION, YELLOW, colours_of
+from drivehouse.dashboards.palette import BLUE, CLASSES, DARK_GREY, ORANGE, SKY, YELLOW, colours_of
 from drivehouse.dashboards.pictures import Box, show_picture
 from drivehouse.dashboards.query import FRAME_KEY, Query, query, rows_of_frame
 from drivehouse.dashboards.source import Source
@@ -84,7 +84,7 @@ def _choose_frame(source: Source) -> Key:
     if not frames:
         raise DrivehouseError(f"{dataset} has no frames of a scene named '{scene}'.")
     with st.sidebar:
-        frame = url.frame_slider(frames, frames[0])
+        frame = url.frame_slider(frames, frames[len(frames) // 2])
         position = frames.index(frame)
         with st.container(horizontal=True):
             for label, to in (("Previous", position - 1), ("Next", position + 1)):
@@ -113,7 +113,7 @@ def _from_above(source: Source, dataset: Dataset, paths: Query) -> None:
     colours = colours_of(submission.model for submission in source.snapshot.submissions)
     if dataset.format in ("dreamer", "counterfactual"):
         # Each model has a path per variant here, and the candidates have taken green and purple.
-        colours = colours_of(rows["path"], (BLUE, ORANGE, SKY, VERMILION, YELLOW))
+        colours = colours_of(rows["path"], (BLUE, ORANGE, SKY, YELLOW, DARK_GREY))
     layout.show_chart(frame_from_above(rows, {**colours_of(rows["path"]), **colours}))
     whose = " Past and future are the expert's." if dataset.format == "dreamer" else ""
     st.caption(f"Less probable modes are dashed.{whose} Drag to pan, and scroll with Shift to zoom.")
@@ -125,17 +125,10 @@ def _section(source: Source, title: str, rows_query: Query) -> None:
     rows = source.rows(rows_query)
     if len(rows):
         layout.heading(title, rows_query, rows)
-        filled = [
+        shown = [
             column
             for column in rows.drop(FRAME_KEY, strict=False)
-            if column.null_count() < len(rows) and column.dtype != pl.Struct
-        ]
-        # The table would show an infinite gap as an empty cell.
-        shown = [
-            column.round(3).cast(pl.String).replace("inf", "none")
-            if column.dtype.is_float() and column.is_infinite().any()
-            else column
-            for column in filled
+            if column.name == "label" or (column.null_count() < len(rows) and column.dtype != pl.Struct)
         ]
         layout.table(pl.DataFrame(shown), height="content" if len(rows) < 12 else 400)
 

@@ -23,7 +23,7 @@ def show(source: Source) -> None:
     with st.sidebar:
         dataset = url.choice("Dataset", "dataset", datasets, resets=["page"])
         category = url.optional_choice("Category", "category", CATEGORIES, resets=["page"])
-        search = url.text("Description contains", "search", "dog", resets=["page"])
+        search = url.text("Description contains", "search", "such as: dog", resets=["page"])
     totals = source.rows(query("edit_totals", dataset=dataset)).row(0, named=True)
     is_relative = totals["has_sizes"]
     step, unit = (2.0, "% of the image's") if is_relative else (25.0, "px")

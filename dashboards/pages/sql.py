@@ -89,7 +89,7 @@ def _result(answer: Answer) -> None:
     total, rows = answer.table.num_rows, pl.DataFrame(answer.table.slice(0, _SHOWN_ROWS))
     with st.container(horizontal=True, vertical_alignment="center"):
         shown = f"; the first {_SHOWN_ROWS:,} are shown and charted" if total > _SHOWN_ROWS else ""
-        st.markdown(f"**{total:,} {'row' if total == 1 else 'rows'}**{shown}", width="stretch")
+        st.markdown(f"**{total:,} {'row' if total == 1 else 'rows'}**{shown}", width="content")
         for label, write in _DOWNLOADS.items():
             st.download_button(
                 label,

@@ -7,7 +7,6 @@ import streamlit as st
 from drivehouse.dashboards import drill, layout, url
 from drivehouse.dashboards.charts import counts, places
 from drivehouse.dashboards.filters import Filter, choose_dataset, choose_filter
-from drivehouse.dashboards.palette import colours_of
 from drivehouse.dashboards.query import Query
 from drivehouse.dashboards.source import Source
 
@@ -76,7 +75,6 @@ def _from_above(source: Source, chosen: Filter) -> None:
 
 
 def _distributions(source: Source, kept: Query, group: str) -> None:
-    colours = colours_of(source.datasets())
     with layout.panels():
         drill.count_panel(
             source,
@@ -90,7 +88,6 @@ def _distributions(source: Source, kept: Query, group: str) -> None:
                 "Speed (m/s)",
                 "Frames",
                 group,
-                colours=colours,
                 last=_LAST_SPEED_MPS,
             ),
         )
@@ -100,7 +97,7 @@ def _distributions(source: Source, kept: Query, group: str) -> None:
             kept,
             [group, "maneuver"],
             lambda rows: (
-                counts.shares(rows, "maneuver", group, "frames", colours)
+                counts.shares(rows, "maneuver", group, "frames")
                 if rows[group].n_unique() > 1
                 else counts.bars(rows, "maneuver", "Frames (count)")
             ),

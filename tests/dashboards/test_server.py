@@ -128,6 +128,11 @@ def test_from_a_chart_to_a_frame_and_a_query(demo, port):
         assert parse_qs(urlsplit(page.url).query)["scene"] == [scene]
         expect(page.locator('path[aria-roledescription="line mark"]').first).to_be_attached()
 
+        page.go_back()
+        expect(dialog.get_by_text("category: animal")).to_be_visible()
+        page.keyboard.press("Escape")
+        expect(dialog).to_be_hidden()
+
         page.get_by_role("link", name="SQL").first.click()
         page.get_by_role("textbox", name="Query").fill("SELECT '=1+1' AS formula, 6 * 7 AS answer")
         page.get_by_role("button", name="Run").click()

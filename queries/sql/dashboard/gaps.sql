@@ -5,4 +5,5 @@ SELECT
     CASE WHEN isfinite(ttc_end) THEN least(floor(ttc_end / $ttc_step) * $ttc_step, $last_ttc)::DOUBLE END AS ttc_from
 FROM candidates
 WHERE dataset = $dataset AND tgt_gap IS NOT NULL
-    AND ($lane IS NULL OR lane = $lane) AND ($side IS NULL OR side = $side)
+    AND ($lane IS NULL OR lane = $lane)
+    AND ($side IS NULL OR side = $side)
