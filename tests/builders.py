@@ -105,9 +105,25 @@ def llava_entry(window_end, answer, annotator="annotator_0", agent="ped_1", vide
 
 
 FREE_LANE = {
-    "route_id": 0, "side": 0, "type": 1, "width": 3.5, "trans": 10.0, "T": 1.0, "speed": 8.0, "disp": 20.0,
-    "crash": False, "crash_t0": -1, "lat_at_crash": 0.0, "alongside_t0": False, "tgt_gap": 99.0, "ttc_end": 99.0,
-    "dist_junction": math.nan, "lat_end": 3.5, "lat_max": 3.75, "lat_end_route": 3.5, "lat_max_route": 3.625,
+    "route_id": 0,
+    "side": 0,
+    "type": 1,
+    "width": 3.5,
+    "trans": 10.0,
+    "T": 1.0,
+    "speed": 8.0,
+    "disp": 20.0,
+    "crash": False,
+    "crash_t0": -1,
+    "lat_at_crash": 0.0,
+    "alongside_t0": False,
+    "tgt_gap": 99.0,
+    "ttc_end": 99.0,
+    "dist_junction": math.nan,
+    "lat_end": 3.5,
+    "lat_max": 3.75,
+    "lat_end_route": 3.5,
+    "lat_max_route": 3.625,
     "track_err_max": 0.25,
 }
 
@@ -137,10 +153,14 @@ def dreamer_classes(folder, lane_changes, waits, routes=(TRAIN_ROUTE, VAL_ROUTE)
     lc, wait = np.array(lane_changes, dtype=int).reshape(-1, 3).T, np.array(waits, dtype=int).reshape(-1, 3).T
     arrays = {
         "route_names": np.array(routes),
-        "lc_route_id": lc[0], "lc_frame": lc[1], "lc_side": lc[2],
+        "lc_route_id": lc[0],
+        "lc_frame": lc[1],
+        "lc_side": lc[2],
         "lc_waypoints": np.array([shifted(side, 10) for side in lc[2]]),
         "lc_route": np.array([shifted(side, 20) for side in lc[2]]),
-        "wait_route_id": wait[0], "wait_frame": wait[1], "wait_crash": wait[2].astype(bool),
+        "wait_route_id": wait[0],
+        "wait_frame": wait[1],
+        "wait_crash": wait[2].astype(bool),
     }
     return _save(folder, "cf_lane_change_v2.npz", arrays)
 
@@ -150,8 +170,13 @@ def dreamer_bypasses(folder, route=PARKING_ROUTE):
         "route_names": np.array([VAL_ROUTE, route], dtype="S"),
         "scenario_names": np.array(["ConstructionObstacle", "ParkedObstacle"]),
         "answer_names": np.array(["lane_right", "wait", "lane_left"]),
-        "seg_route_id": [1], "seg_scenario": [1], "seg_side": [0],
-        "frame_seg": [0, 0], "frame": [4, 5], "answer": [1, 2], "visible": [False, True],
+        "seg_route_id": [1],
+        "seg_scenario": [1],
+        "seg_side": [0],
+        "frame_seg": [0, 0],
+        "frame": [4, 5],
+        "answer": [1, 2],
+        "visible": [False, True],
     }
     return _save(folder, "bypass_index.npz", arrays)
 

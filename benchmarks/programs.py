@@ -1,0 +1,125 @@
+"""What is timed, one program per process: `programs.py NAME ARGUMENT...`.
+
+Each prints JSON: its answer, and its own seconds where only a part of the process is timed. Each imports only
+what it needs, so that a baseline pays for no more than a hand-written script would.
+"""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+
+def load_dreamer(folder, wants_answer=""):
+    import numpy as np
+
+    arrays = {}
+    for path in Path(folder).glob("*.npz"):
+        with np.load(path) as stored:
+            arrays |= {(path.name, name): stored[name] for name in stored.files}
+    if not wants_answer:
+        return {}
+    waypoints = arrays["lane_change_v2.npz", "waypoints"]
+    return {"answer": [len(waypoints), -float(waypoints[:, -1, 1].sum(dtype=np.float64))]}
+
+
+def load_de(folder):
+    with (Path(folder) / "dataset.jsonl").open() as file:
+        records = [json.loads(line) for line in file]
+    return {"answer": [len(records), sum(record["ground_truth_waypoints"][-1][0] for record in records)]}
+
+
+def parse_simlingo(folder):
+    import gzip
+
+    files, speeds_mps = 0, 0.0
+    for path in Path(folder).glob("data/simlingo/*/*/*/*/measurements/*.json.gz"):
+        with gzip.open(path) as file:
+            files, speeds_mps = files + 1, speeds_mps + json.load(file)["speed"]
+    return {"answer": [files, speeds_mps]}
+
+
+def score_with_av2(folder, av2_folder):
+    sys.path.append(av2_folder)
+    import numpy as np
+    import pyarrow.parquet as pq
+    from av2.datasets.motion_forecasting.eval.metrics import compute_ade, compute_fde
+
+    with np.load(Path(folder) / "dreamer" / "lane_change_v2.npz") as source:
+        truths, sides = source["waypoints"].astype(np.float64) * (1, -1), source["side"]
+    column = pq.read_table(Path(folder) / "predictions.parquet")["waypoints"].combine_chunks()
+    predictions = column.flatten().flatten().to_numpy().astype(np.float64).reshape(-1, 1, 10, 2)
+    start = time.perf_counter()
+    errors = [
+        (compute_ade(modes, truth)[0], compute_fde(modes, truth)[0])
+        for modes, truth in zip(predictions, truths, strict=True)
+    ]
+    seconds = time.perf_counter() - start
+    return {
+        "seconds": seconds,
+        "answer": [float(mean) for side in (0, 1) for mean in np.array(errors)[sides == side].mean(axis=0)],
+    }
+
+
+def classify_with_numpy(folder):
+    import numpy as np
+
+    from drivehouse.ingest.synthetic.dreamer_rules import classify
+
+    class Loaded(dict):
+        """Loads each field that the rules ask for, once."""
+
+        def __missing__(self, name):
+            return self.setdefault(name, stored[name])
+
+    start = time.perf_counter()
+    with np.load(Path(folder) / "lane_change_v2.npz") as stored:
+        classes = classify(Loaded())
+    answer = [int(classes.is_class_1.sum()), len(classes.wait_frame), int(classes.wait_crash.sum())]
+    return {"seconds": time.perf_counter() - start, "answer": answer}
+
+
+def classify_with_sql(warehouse):
+    import drivehouse
+
+    connection = drivehouse.open(warehouse).connect()
+    start = time.perf_counter()
+    counts = "count_if(left_ok) + count_if(right_ok), count_if(class = 2), count_if(wait_crash)"
+    (answer,) = connection.execute(f"SELECT {counts} FROM lane_change_classes()").fetchall()
+    return {"seconds": time.perf_counter() - start, "answer": answer}
+
+
+def submit_demo_models(warehouse, folder):
+    import drivehouse
+    from drivehouse.ingest.synthetic import models
+
+    house = drivehouse.open(warehouse)
+    for output in models.write(Path(folder), house.connect()):
+        house.submit(output.file, model=output.model, dataset=output.dataset, rate=output.rate_hz)
+    return {}
+
+
+def dashboard_pages():
+    from drivehouse.dashboards.app import PAGES
+
+    return {"answer": list(PAGES)}
+
+
+def first_view(warehouse, page, warm_up_warehouse):
+    """With empty caches, as after an ingest. A view of another warehouse loads the libraries first."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests" / "dashboards"))
+    import streamlit
+    from page_runner import run_page
+
+    run_page(warm_up_warehouse, page)
+    streamlit.cache_data.clear()
+    streamlit.cache_resource.clear()
+    start = time.perf_counter()
+    view = run_page(warehouse, page)
+    seconds = time.perf_counter() - start
+    assert not view.exception and not view.error
+    return {"seconds": seconds}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
