@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from drivehouse.queries.report import Report
 from drivehouse.queries.sqltext import Parameters, quote_name
+from drivehouse.warehouse.memory import SCORING_LIMITS_MB, with_bounded_memory
 from drivehouse.warehouse.session import Session
 from drivehouse.warehouse.store import Store
 
@@ -156,8 +157,7 @@ class Warehouse:
         from drivehouse.queries.evaluation.selection import Selection
 
         selection = Selection(task, truth, where, hard, by, horizon, k, common)
-        with self.session() as session, session.explaining_errors():
-            return leaderboard(session, _listed(dataset), selection)
+        return self._score(lambda session: leaderboard(session, _listed(dataset), selection))
 
     def compare(
         self,
@@ -179,8 +179,11 @@ class Warehouse:
         from drivehouse.queries.evaluation.selection import Selection
 
         selection = Selection(task, truth, where, hard, by, horizon, k, common)
-        with self.session() as session, session.explaining_errors():
-            return compare(session, a, b, _listed(dataset), selection)
+        return self._score(lambda session: compare(session, a, b, _listed(dataset), selection))
+
+    def _score(self, work: Callable[[Session], Report]) -> Report:
+        with self.session() as session:
+            return with_bounded_memory(session, SCORING_LIMITS_MB, lambda: work(session))
 
     def export(
         self,

@@ -78,8 +78,8 @@ def ingest_simlingo(bench):
 
 
 def leaderboard(bench):
-    # Its metrics need NumPy alone; its other dependencies are gigabytes.
-    install = ("uv", "pip", "install", "--python", sys.executable, "--no-deps", "av2>=0.3,<0.4", "--target")
+    helpers = ("universal-pathlib", "fsspec", "pathlib-abc")  # All that its metrics import; the rest is gigabytes.
+    install = ("uv", "pip", "install", "--python", sys.executable, "--no-deps", "av2>=0.3,<0.4", *helpers, "--target")
     av2 = bench.once("av2", partial(run, *install))
     pairs = alternate(bench.leaderboard, partial(program, "score_with_av2", bench.sources(), av2), bench.repeats)
     ours, theirs = pairs[0]

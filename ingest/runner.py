@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from drivehouse.ingest.admission import announce_displaced_demo, contents_to_build_on, require_same_source
 from drivehouse.ingest.executors import Placement, run_all
@@ -12,6 +13,7 @@ from drivehouse.queries.errors import DrivehouseError, InputError
 from drivehouse.queries.report import SYNTHETIC_NOTE, Report
 from drivehouse.queries.sqltext import Row, fetch_rows
 from drivehouse.warehouse.keys import first_repeated_key
+from drivehouse.warehouse.memory import STREAMING_LIMITS_MB, with_bounded_memory
 from drivehouse.warehouse.schema import TABLES
 from drivehouse.warehouse.session import Session
 from drivehouse.warehouse.snapshot import Dataset, Snapshot
@@ -117,8 +119,8 @@ def _verify(store: Store, dataset: Dataset) -> None:
             rejects = fetch_rows(session, "FROM rejects LIMIT 1")
             first = f" The first fault: {InputError(**_place(rejects[0]))}" if rejects else ""
             raise DrivehouseError(f"{dataset.source} holds no usable frame, so nothing was ingested.{first}")
-        for table in TABLES.values():
-            if dataset.rows(table.name) and (key := first_repeated_key(session, table)):
+        for table in (table for table in TABLES.values() if dataset.rows(table.name)):
+            if key := with_bounded_memory(session, STREAMING_LIMITS_MB, partial(first_repeated_key, session, table)):
                 raise InputError(dataset.source, f"two rows of {table.name} have the same key: {key}")
 
 

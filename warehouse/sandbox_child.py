@@ -11,9 +11,9 @@ from typing import Any, BinaryIO
 
 import duckdb
 
-from drivehouse.queries.definitions import definition_names
 from drivehouse.queries.errors import DrivehouseError
-from drivehouse.queries.sqltext import expression, fetch_value, quote_name
+from drivehouse.queries.sqltext import expression, quote_name
+from drivehouse.warehouse.read_only import require_one_select
 from drivehouse.warehouse.session import Session
 from drivehouse.warehouse.snapshot import Snapshot
 from drivehouse.warehouse.store import Store
@@ -23,11 +23,6 @@ _MAX_THREADS = 4  # Each thread's stack and arena count against the memory cap.
 _MAX_MESSAGE_CHARACTERS = 2000
 # Types that the browser, Polars or Python cannot hold every value of. They are sent as text.
 _AWKWARD_TYPE = re.compile(r"\b(INTERVAL|UNION|BIT|VARIANT|GEOMETRY|TIME\w*|DATE|BIGNUM|UHUGEINT|BLOB|MAP|ENUM|TYPE)\b")
-# Other table functions run SQL of their own: json_execute_serialized_sql gets a COPY past query(?).
-_TABLE_FUNCTIONS = {
-    *("range", "generate_series", "unnest", "repeat", "repeat_row", "json_each", "json_tree", "histogram"),
-    *("duckdb_columns", "duckdb_views", "duckdb_functions", "duckdb_settings", "duckdb_types", "pragma_version"),
-}
 _ONLY_READING = "Here, SQL is one SELECT that reads the warehouse. For anything else, use `drivehouse sql`."
 
 
@@ -84,20 +79,6 @@ def _text_of(request: dict[str, Any], session: Session) -> str:
     )
 
 
-def _require_known_table_functions(connection: duckdb.DuckDBPyConnection, text: str) -> None:
-    allowed = {*_TABLE_FUNCTIONS, *definition_names()}
-
-    def inspect(node: dict[str, Any]) -> dict[str, Any]:
-        if node.get("type") == "TABLE_FUNCTION" and (name := node["function"]["function_name"].lower()) not in allowed:
-            raise DrivehouseError(f"The table function {name} is not available. {_ONLY_READING}")
-        return node
-
-    tree = json.loads(fetch_value(connection, "SELECT json_serialize_sql(?::VARCHAR)", [text]), object_hook=inspect)
-    if tree["error"]:
-        connection.extract_statements(text)  # For a syntax error, this shows the place.
-        raise DrivehouseError(_ONLY_READING)
-
-
 def _write_rows(connection: duckdb.DuckDBPyConnection, text: str, limits: Limits, output: BinaryIO) -> None:
     import pyarrow as pa
 
@@ -132,7 +113,7 @@ def _answer(request: dict[str, Any], output: BinaryIO) -> None:
         text = _text_of(request, session)
         session.define_for(text)
         _lock(session, limits)
-        _require_known_table_functions(session.connection, text)
+        require_one_select(session.connection, text, _ONLY_READING)
         _write_rows(session.connection, text, limits, output)
 
 

@@ -35,7 +35,10 @@ class TrajectoryScoring(Scoring):
 
     def items_sql(self) -> str:
         arguments = f"{literal(self.dataset['dataset'])}, {literal(self.horizon_s)}"
-        frames = f"FROM _frame_scores({arguments}, {literal(self.selection.k)})"
+        modes = fetch_value(
+            self.connection, "SELECT max(modes) FROM models WHERE dataset = ?", [self.dataset["dataset"]]
+        )
+        frames = f"FROM _frame_scores({arguments}, {literal(1 if modes == 1 else self.selection.k)})"
         if self.baselines():
             frames += f" UNION ALL FROM _baseline_scores({arguments})"
         return f"WITH _scored_frames AS ({frames})\n{report_sql('trajectory_items')}"

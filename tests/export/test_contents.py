@@ -15,7 +15,7 @@ from support import peak_memory_bytes, rows, run, run_json, value
 
 from drivehouse import DrivehouseError
 from drivehouse.ingest.synthetic import dreamer
-from drivehouse.warehouse.export import engine
+from drivehouse.warehouse.export import runner
 from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.runner import export
 
@@ -141,7 +141,7 @@ def test_a_locked_down_session_can_export(demo, read, out):
 
 
 def test_a_query_that_cannot_spill_is_given_more_memory(clips, read, out, monkeypatch):
-    monkeypatch.setattr(engine, "_MEMORY_LIMITS", ("8MB",))
+    monkeypatch.setattr(runner, "STREAMING_LIMITS_MB", (8,))
     clips.export(out, query="SELECT len(list_reverse(list(range))) AS n FROM range(3000000)")
     assert read(out) == {"data": [{"n": 3_000_000}]}
 
@@ -210,3 +210,18 @@ def test_all_candidates_export_in_under_one_and_a_half_gigabytes(house, tmp_path
     peak_bytes = peak_memory_bytes(house, "export", out, "--dataset", "dreamer", "--table", "candidates", "--y-right")
     assert sum(pq.read_metadata(file).num_rows for file in (out / "data").iterdir()) == 1_197_005
     assert peak_bytes < 1.5e9
+
+
+@pytest.mark.parametrize("option", ["query", "where", "table"])
+def test_a_manifest_cannot_write(clips, out, tmp_path, option):
+    clips.export(out, "clips")
+    copy = f"WITH written AS (COPY (SELECT 1) TO ''{tmp_path}/written.csv'') SELECT 1"
+    writes = f"FROM json_execute_serialized_sql(json_serialize_sql('{copy}'))"
+    manifest = json.loads((out / "manifest.json").read_text())
+    manifest["options"][option] = {"query": writes, "where": f"EXISTS ({writes})", "table": f"scores(), ({writes})"}[
+        option
+    ]
+    (out / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(DrivehouseError, match="may only read"):
+        clips.export(tmp_path / "again", from_manifest=out / "manifest.json")
+    assert not (tmp_path / "written.csv").exists()

@@ -8,8 +8,8 @@ from functools import lru_cache
 import pyarrow as pa
 
 from drivehouse.queries.errors import DrivehouseError
-from drivehouse.warehouse.export.engine import statement
 from drivehouse.warehouse.export.source import Source
+from drivehouse.warehouse.export.statements import statement
 from drivehouse.warehouse.media import ImageReader
 from drivehouse.warehouse.session import Session
 

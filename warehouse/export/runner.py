@@ -5,10 +5,10 @@ from pathlib import Path
 
 from drivehouse.queries.errors import DrivehouseError, explaining_os_errors
 from drivehouse.queries.report import SYNTHETIC_NOTE, Report
+from drivehouse.queries.sqltext import expression
 from drivehouse.warehouse.export import rebuild
 from drivehouse.warehouse.export.axes import describe_axes
 from drivehouse.warehouse.export.card import dataset_card
-from drivehouse.warehouse.export.engine import with_bounded_memory
 from drivehouse.warehouse.export.exclusion import scenes_of
 from drivehouse.warehouse.export.folder import check_contents, check_place, publishing
 from drivehouse.warehouse.export.manifest import CARD_NAME, MANIFEST_NAME, Manifest, read_manifest
@@ -16,6 +16,8 @@ from drivehouse.warehouse.export.notes import caveats
 from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.plan import Plan, plan_export
 from drivehouse.warehouse.export.writing import write_splits
+from drivehouse.warehouse.memory import STREAMING_LIMITS_MB, with_bounded_memory
+from drivehouse.warehouse.read_only import require_one_select
 from drivehouse.warehouse.session import Session
 from drivehouse.warehouse.transaction import sync
 
@@ -42,6 +44,7 @@ def export(
             check_contents(out, overwrite)
 
         def run() -> Report:
+            session.execute("DROP TABLE IF EXISTS _export_rows")  # Left by an attempt that ran out of memory.
             plan = _replan(session, recorded, dry_run) if recorded else _plan(session, options, dry_run)
             if dry_run:
                 closing = "Dry run: nothing was written." + (" The counts match the manifest's." if recorded else "")
@@ -53,7 +56,7 @@ def export(
                 notes = _write_descriptions(folder, plan, manifest)
             return _report(session, plan, notes, _closing(session, out, manifest, recorded))
 
-        return with_bounded_memory(session, run)
+        return with_bounded_memory(session, STREAMING_LIMITS_MB, run)
 
 
 def _plan(session: Session, options: ExportOptions, dry_run: bool) -> Plan:
@@ -62,12 +65,27 @@ def _plan(session: Session, options: ExportOptions, dry_run: bool) -> Plan:
 
 
 def _replan(session: Session, recorded: Manifest, dry_run: bool) -> Plan:
+    _require_only_reading(session, recorded.options)
     try:
         plan = plan_export(session, recorded.options, recorded.excluded_scenes, counts_only=dry_run)
     except DrivehouseError as error:
         raise DrivehouseError(rebuild.explanation(recorded, session.snapshot, [str(error)])) from None
     _refuse_changes(session, recorded, rebuild.changed_counts(recorded, plan))
     return plan
+
+
+def _require_only_reading(session: Session, options: ExportOptions) -> None:
+    """A manifest may come from anyone, and must not be able to write."""
+    advice = "A manifest's SQL may only read. If you trust this one, run its `command` yourself."
+    arguments = "".join((options.table or "").partition("(")[1:])
+    # Without a bracket there is no subquery, and the text may be a column's name that needs quoting.
+    expressions = [text for text in (options.where, options.group_by) if text and "(" in text]
+    for sql in (
+        options.query,
+        f"FROM range{arguments}",
+        *(f"SELECT {expression(e, 'The manifest')}" for e in expressions),
+    ):
+        require_one_select(session.connection, sql or "SELECT 1", advice, ("read_csv", "read_json", "read_parquet"))
 
 
 def _refuse_changes(session: Session, recorded: Manifest, changes: list[str]) -> None:

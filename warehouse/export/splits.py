@@ -5,8 +5,8 @@ from itertools import accumulate
 
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import fetch_rows, fetch_value
-from drivehouse.warehouse.export.engine import statement
 from drivehouse.warehouse.export.options import SOURCE_SPLIT, ExportOptions, check_split_names
+from drivehouse.warehouse.export.statements import statement
 from drivehouse.warehouse.session import Session
 
 UNSPLIT = "data"

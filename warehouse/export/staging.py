@@ -7,9 +7,9 @@ import re
 
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import expression, fetch_value, literal, quote_name
-from drivehouse.warehouse.export.engine import statement
 from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.source import FRAME_KEY, Source
+from drivehouse.warehouse.export.statements import statement
 from drivehouse.warehouse.session import Session
 
 

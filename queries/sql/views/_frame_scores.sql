@@ -23,13 +23,13 @@ judged AS (
 ),
 measured AS (
     SELECT
-        dataset, scene_id, frame, model, variant, modes, horizon_s, status, mode_rank, probability,
+        dataset, scene_id, frame, model, variant, horizon_s, status, mode_rank, probability,
         CASE WHEN status = 'ok' THEN _errors(path, truth, horizon_s)
             ELSE _constant_velocity_errors(past, truth, horizon_s)
         END AS errors_m
     FROM judged
 ),
-by_mode AS (
+by_mode AS NOT MATERIALIZED (
     SELECT * EXCLUDE (errors_m), list_avg(errors_m) AS ade, errors_m[-1] AS fde FROM measured
 ),
 by_frame AS (
@@ -47,7 +47,16 @@ by_frame AS (
         -- Of modes that end equally near, the more probable counts.
         -min({fde: fde, less: -probability}).less / sum(probability) AS best_probability
     FROM by_mode
+    WHERE _k IS DISTINCT FROM 1
     GROUP BY dataset, scene_id, frame, model, variant, horizon_s
+    -- With one mode there is nothing to group, which saves a third of the time.
+    UNION ALL BY NAME
+    SELECT
+        dataset, scene_id, frame, model, variant, horizon_s, status, coalesce(mode_rank, 0) AS k,
+        ade, fde, ade AS min_ade, fde AS min_fde,
+        CASE WHEN status <> 'ok' OR probability IS NOT NULL THEN 1 END AS best_probability
+    FROM by_mode
+    WHERE _k = 1
 )
 SELECT
     dataset, scene_id, frame, model, variant, horizon_s, status, k,

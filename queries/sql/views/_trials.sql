@@ -3,7 +3,7 @@
 CREATE MACRO _trials(_runs, _dataset, _horizon) AS TABLE
 WITH runs AS (
     SELECT
-        model, dataset, variant, modes,
+        model, dataset, variant,
         CASE WHEN variant IN ('left', 'right') THEN variant ELSE '' END AS side,
         coalesce(_horizon::DOUBLE, datasets.horizon_s) AS horizon_s
     FROM query_table(_runs)
@@ -11,7 +11,7 @@ WITH runs AS (
     WHERE _dataset IS NULL OR dataset = _dataset
 )
 SELECT
-    dataset, scene_id, frame, model, variant, modes, horizon_s, past, truth,
+    dataset, scene_id, frame, model, variant, horizon_s, past, truth,
     coalesce(truth.t[-1] < horizon_s - 0.001 OR truth.t[1] > horizon_s + 0.001, true) AS is_truth_too_short
 FROM _truths
 JOIN runs USING (dataset, side)
