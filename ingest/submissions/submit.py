@@ -146,7 +146,9 @@ def _write(transaction: Transaction, session: Session, submission: Submission, s
     key = [submission.task, submission.variant]
     modes = fetch_value(session, f"SELECT max(mode_rank) {matched}", key)
     with TableWriter(transaction.store, transaction.new_folder(), submission.dataset) as writer:
-        for batch in session.relation(f"SELECT {columns} {matched}", key).to_arrow_reader(ROW_GROUP_ROWS):
+        # In order of scene, so that a query for some scenes skips the row groups of the others.
+        rows = session.relation(f"SELECT {columns} {matched} ORDER BY _matches.scene_id, _matches.frame, mode", key)
+        for batch in rows.to_arrow_reader(ROW_GROUP_ROWS):
             writer.write(table, dict(zip(names, batch.columns, strict=True)) | {"model": submission.model})
         made_for = min(staging.made_for) if submission.task == "crossing" else None
         return replace(submission, files=writer.finish(), modes=modes, made_for=made_for)

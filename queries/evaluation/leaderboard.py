@@ -41,7 +41,9 @@ def leaderboard(connection: Connection, datasets: Sequence[str], selection: Sele
 
 def _groups(scoring: Scoring, notes: list[str]) -> list[Group]:
     scoring.select_items()
-    groups = sum_by_scene(scoring.connection, "_items", ["board", "slice", "model"], scoring.all_totals())
+    groups = sum_by_scene(
+        scoring.connection, "_items", ["board", "slice", "model"], scoring.all_totals(), scoring.passes()
+    )
     without_truth: dict[tuple[object, str], int] = defaultdict(int)
     for group in groups:
         without_truth[group.key["board"], group.key["model"]] += group.count("no_truth")

@@ -74,6 +74,10 @@ class Scoring(ABC):
     def notes(self) -> list[str]:
         """The definitions that the figures rest on."""
 
+    def passes(self) -> list[str]:
+        """Conditions on scene_id that split the items into parts, to be scored in turn."""
+        return ["true"]
+
     def all_totals(self) -> dict[str, str]:
         scored = {"n": "1", "ok": "status = 'ok'", "value": "value", **self.totals()}
         sums = {name: f"CASE WHEN status <> 'no_truth' THEN {sql} END" for name, sql in scored.items()}
@@ -114,14 +118,22 @@ class Scoring(ABC):
         }
 
 
-def sum_by_scene(connection: Connection, relation: str, keys: Sequence[str], totals: Mapping[str, str]) -> list[Group]:
+def sum_by_scene(
+    connection: Connection,
+    relation: str,
+    keys: Sequence[str],
+    totals: Mapping[str, str],
+    passes: Sequence[str] = ("true",),
+) -> list[Group]:
     """Group a relation's rows by `keys`, and sum each of the `totals` within every scene of a group."""
     key_sql = ", ".join(keys)
     sums = ", ".join(f"coalesce(fsum(({sql})::DOUBLE), 0) AS {quote_name(name)}" for name, sql in totals.items())
-    connection.execute(
-        f"CREATE OR REPLACE TEMP TABLE _scene_totals AS SELECT {key_sql}, hash(scene_id) AS scene, {sums} "
-        f"FROM {relation} GROUP BY {key_sql}, scene_id"
-    )
+    for number, condition in enumerate(passes):
+        connection.execute(
+            f"{'INSERT INTO _scene_totals' if number else 'CREATE OR REPLACE TEMP TABLE _scene_totals AS'} "
+            f"SELECT {key_sql}, hash(scene_id) AS scene, {sums} FROM {relation} WHERE {condition} "
+            f"GROUP BY {key_sql}, scene_id"
+        )
     sizes = fetch_rows(
         connection, f"SELECT {key_sql}, count(*) AS scenes FROM _scene_totals GROUP BY ALL ORDER BY {key_sql}"
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from drivehouse.queries.evaluation.intervals import jackknife, ratio, with_interval
 from drivehouse.queries.evaluation.scoring import Group, Scoring
@@ -9,6 +10,7 @@ from drivehouse.queries.evaluation.selection import select_frames
 from drivehouse.queries.sqltext import Row, fetch_rows, fetch_value, literal, report_sql
 
 MISS_THRESHOLD_M = 2.0
+_POINTS_PER_PASS = 25_000_000
 RECORDED_FUTURE_NOTE = (
     "Counterfactual's recorded future is what the car did without the inserted hazard. It is not a safe "
     "response to it, so a low error on edited images is no sign of safety."
@@ -42,6 +44,22 @@ class TrajectoryScoring(Scoring):
         if self.baselines():
             frames += f" UNION ALL FROM _baseline_scores({arguments})"
         return f"WITH _scored_frames AS ({frames})\n{report_sql('trajectory_items')}"
+
+    def passes(self) -> list[str]:
+        """Ranges of scenes whose paths fit in memory. A join that spills to disk takes twice as long."""
+        name = self.dataset["dataset"]
+        paths = fetch_value(
+            self.connection, "SELECT sum(n) FROM models WHERE dataset = ? AND task = 'trajectory'", [name]
+        )
+        count = math.ceil((paths or 0) * self.dataset["horizon_s"] * self.dataset["rate_hz"] / _POINTS_PER_PASS)
+        if count < 2:
+            return super().passes()
+        quantiles = (
+            f"SELECT quantile_disc(scene_id, {[n / count for n in range(1, count)]}) FROM scenes WHERE dataset = ?"
+        )
+        bounds = list(map(literal, fetch_value(self.connection, quantiles, [name])))
+        between = (f"scene_id >= {low} AND scene_id < {high}" for low, high in pairwise(bounds))
+        return [f"scene_id < {bounds[0]}", *between, f"scene_id >= {bounds[-1]}"]
 
     def totals(self) -> Mapping[str, str]:
         return {

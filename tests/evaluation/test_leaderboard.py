@@ -7,6 +7,7 @@ from scipy import stats
 from support import REAL, board, de_record, de_source, line, needs_real_files, rows, run, run_json, write_jsonl
 
 from drivehouse import DrivehouseError
+from drivehouse.queries.evaluation import trajectories
 
 FRAMES = [("a", 0, 10), ("a", 1, 10), ("b", 0, 4), ("c", 0, 10)]
 
@@ -242,3 +243,10 @@ def test_a_horizon_between_the_truths_times_says_what_it_scored(de):
     assert (
         "horizon 2.6 s, which at the truth's 4 Hz scores up to 2.5 s" in de.leaderboard("de_eval", horizon=2.6).notes[0]
     )
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "maneuver", "common": True}])
+def test_scoring_in_passes_changes_no_figure(demo, monkeypatch, options):
+    at_once = demo.leaderboard("de_eval", **options).rows
+    monkeypatch.setattr(trajectories, "_POINTS_PER_PASS", 20_000)
+    assert demo.leaderboard("de_eval", **options).rows == [pytest.approx(row) for row in at_once]

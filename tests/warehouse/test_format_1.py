@@ -28,7 +28,11 @@ def test_it_opens_whole(stored):
 def test_it_gives_the_same_answers(stored):
     # The planner's likelier mode is 3 m off on one frame. It skipped the other, where constant velocity errs by 12.5.
     assert board(stored.leaderboard("de_eval"), "coverage", "ade", "min_ade")["planner"] == (0.5, 7.75, 6.75)
-    assert board(stored.leaderboard("counterfactual"), "pair_accuracy", "category_accuracy", "box_iou")["vlm"] == (1, 1, 1)
+    assert board(stored.leaderboard("counterfactual"), "pair_accuracy", "category_accuracy", "box_iou")["vlm"] == (
+        1,
+        1,
+        1,
+    )
     assert stored.sql("SELECT frame, class FROM lane_change_classes() ORDER BY frame").rows() == [(1, 1), (2, 2)]
     assert stored.sql("SELECT DISTINCT tgt_gap, path.y[-1] FROM candidates").rows() == [(math.inf, 3.5)]
     assert value(stored, "SELECT list(agreement ORDER BY frame) FROM intent_votes WHERE task = 'crossing'") == [0.5, 1]

@@ -2,7 +2,15 @@
 CREATE MACRO _position_at(_ts, _xs, _ys, _time) AS list_transform(
     -- The points on either side of the time.
     list_transform(
-        [least(len(list_filter(_ts, lambda _t: _t <= 0 OR _t < _time - 0.001)) + 1, len(_ts))],
+        list_transform(
+            -- Most paths are evenly spaced, so try that index before searching.
+            [TRY_CAST(ceil((_time - 0.001) * len(_ts) / _ts[-1]) AS BIGINT)],
+            lambda _guess: CASE
+                WHEN _guess >= 1 AND _ts[_guess] > 0 AND _ts[_guess] >= _time - 0.001
+                    AND coalesce(_ts[_guess - 1] < _time - 0.001, true) THEN _guess
+                ELSE least(len(list_filter(_ts, lambda _t: _t <= 0 OR _t < _time - 0.001)) + 1, len(_ts))
+            END
+        ),
         lambda _i: {
             t0: CASE WHEN _ts[_i - 1] > 0 THEN _ts[_i - 1]::DOUBLE ELSE 0 END,
             x0: CASE WHEN _ts[_i - 1] > 0 THEN _xs[_i - 1]::DOUBLE ELSE 0 END,

@@ -9,7 +9,7 @@ paired AS (
     SELECT path, truth, least(path.t[-1], truth.t[-1]) AS end_s
     FROM sampled
     JOIN _truths USING (scene_id, frame)
-    WHERE dataset = $dataset AND truth IS NOT NULL AND side = CASE WHEN variant IN ('left', 'right') THEN variant ELSE '' END
+    WHERE dataset = $dataset AND truth.t IS NOT NULL AND side = CASE WHEN variant IN ('left', 'right') THEN variant ELSE '' END
 ),
 points AS (
     SELECT

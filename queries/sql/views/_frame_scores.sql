@@ -2,6 +2,8 @@
 -- A frame that the model failed has the figures of the constant-velocity baseline.
 CREATE MACRO _frame_scores(_dataset, _horizon, _k) AS TABLE
 WITH kept_modes AS (
+    -- Without headings, since the join holds whole rows in memory.
+    SELECT * REPLACE ({t: path.t, x: path.x, y: path.y} AS path)
     FROM predictions
     WHERE (_dataset IS NULL OR dataset = _dataset) AND (_k IS NULL OR mode_rank <= _k)
 ),
@@ -11,7 +13,7 @@ judged AS (
         CASE
             WHEN is_truth_too_short THEN 'truth_too_short'
             WHEN mode_rank IS NULL THEN 'missing'
-            WHEN path IS NULL THEN 'invalid'
+            WHEN path.t IS NULL THEN 'invalid'
             WHEN path.t[-1] < horizon_s - 0.001 THEN 'too_short'
             ELSE 'ok'
         END AS status
@@ -25,7 +27,10 @@ measured AS (
     SELECT
         dataset, scene_id, frame, model, variant, horizon_s, status, mode_rank, probability,
         CASE WHEN status = 'ok' THEN _errors(path, truth, horizon_s)
-            ELSE _constant_velocity_errors(past, truth, horizon_s)
+            ELSE list_transform(
+                list_filter(list_zip(truth.t, truth.x, truth.y), lambda _p: _p[1] <= horizon_s + 0.001),
+                lambda _p: _distance(_p[1] * velocity.x - _p[2], _p[1] * velocity.y - _p[3])
+            )
         END AS errors_m
     FROM judged
 ),

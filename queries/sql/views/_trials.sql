@@ -11,7 +11,7 @@ WITH runs AS (
     WHERE _dataset IS NULL OR dataset = _dataset
 )
 SELECT
-    dataset, scene_id, frame, model, variant, horizon_s, past, truth,
+    dataset, scene_id, frame, model, variant, horizon_s, past, truth, _velocity(past) AS velocity,
     coalesce(truth.t[-1] < horizon_s - 0.001 OR truth.t[1] > horizon_s + 0.001, true) AS is_truth_too_short
 FROM _truths
 JOIN runs USING (dataset, side)
