@@ -9,8 +9,19 @@ from support import PROJECT, board, line, value
 import drivehouse
 
 ROWS = {
-    **{"scenes": 8, "frames": 13, "trajectories": 7, "candidates": 2, "intents": 8, "hazards": 1, "boxes": 2},
-    **{"poses": 40, "questions": 1, "bypasses": 2, "predictions": 2, "answers": 2, "hazard_corrections": 1},
+    "scenes": 8,
+    "frames": 13,
+    "trajectories": 7,
+    "candidates": 2,
+    "intents": 8,
+    "hazards": 1,
+    "boxes": 2,
+    "poses": 40,
+    "questions": 1,
+    "bypasses": 2,
+    "predictions": 2,
+    "answers": 2,
+    "hazard_corrections": 1,
     "rejects": 1,
 }
 
