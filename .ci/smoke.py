@@ -10,6 +10,7 @@ import urllib.request
 from pathlib import Path
 
 import pyarrow.parquet as pq
+from streamlit.testing.v1 import AppTest
 
 import drivehouse
 
@@ -46,3 +47,8 @@ with tempfile.TemporaryDirectory() as folder:
 lengths = drivehouse.open().scan("trajectories").select(drivehouse.udf.path_length("future")).collect()
 assert lengths["path_length"].max() > 10
 assert dashboard_answers()
+# The server's answer is only the browser's shell, so draw the page too.
+script = "import os; from drivehouse.dashboards.app import show_app; show_app(os.environ['DRIVEHOUSE_DIR'])"
+first_page = AppTest.from_string(script, default_timeout=120).run()
+assert not first_page.exception, first_page.exception
+assert any("de_eval" in element.value for element in first_page.text), first_page

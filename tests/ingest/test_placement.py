@@ -44,7 +44,7 @@ def test_worker_processes(house, sources, local_rows, monkeypatch):
 
 def test_a_cluster_whose_worker_is_killed_midway(house, sources, local_rows):
     distributed = pytest.importorskip("distributed")
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(**options, silence_logs=50) as cluster, cluster.get_client() as client:
         victims = list(client.run(os.getpid).values())[:1]
 

@@ -163,11 +163,16 @@ def test_dreamer_has_exact_counts_and_publishes_what_its_stored_values_give(tmp_
     assert rightward_m[main["side"] == 0].mean() < 0 < rightward_m[main["side"] == 1].mean()
 
 
-def test_dreamer_archive_holds_the_three_files(tmp_path: Path) -> None:
+def test_dreamer_archive_holds_its_marker_and_the_three_files(tmp_path: Path) -> None:
     dreamer.write(tmp_path, frames=60, candidates=40, routes=3, archive=True)
     assert {path.name for path in tmp_path.iterdir()} == {"SYNTHETIC.txt", "dreamer_lc_v2.tar.gz"}
     with tarfile.open(tmp_path / "dreamer_lc_v2.tar.gz") as archive:
-        assert archive.getnames() == ["lane_change_v2.npz", "cf_lane_change_v2.npz", "bypass_index.npz"]
+        assert archive.getnames() == [
+            "SYNTHETIC.txt",
+            "lane_change_v2.npz",
+            "cf_lane_change_v2.npz",
+            "bypass_index.npz",
+        ]
 
 
 def test_impossible_counts_are_refused(tmp_path: Path) -> None:
