@@ -106,8 +106,8 @@ class Warehouse:
         from drivehouse.ingest.locate import locate
         from drivehouse.ingest.runner import IngestOptions, ingest
 
-        options = IngestOptions(replace, skip_bad, Placement(workers, scheduler), self.notify, on_progress)
-        return ingest(self.store, locate(_listed(paths), name, rate, map or {}, y_right), options)
+        options = IngestOptions(replace, skip_bad, Placement(workers, scheduler, self.notify), self.notify, on_progress)
+        return ingest(self.store, locate(_listed(paths), name, rate, map or {}, y_right, self.notify), options)
 
     def demo(self, *, scale: float = 1, seed: int = 0) -> Report:
         """Write synthetic sources and models into the warehouse, and load them through the real readers."""

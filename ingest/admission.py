@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from drivehouse.ingest.source import Source
 from drivehouse.queries.errors import DrivehouseError
+from drivehouse.warehouse.field_columns import field_columns
 from drivehouse.warehouse.snapshot import Snapshot
 from drivehouse.warehouse.store import Store
 from drivehouse.warehouse.transaction import Notify
@@ -28,7 +29,7 @@ def named_sources(found: Sequence[Source], name: str | None) -> list[Source]:
         if (first := by_name.setdefault(source.name, source)) is not source:
             raise DrivehouseError(
                 f"{first.location} and {source.location} would both be named '{source.name}'. "
-                "Ingest one of them, or each under its own --name."
+                "Ingest one of them, each under its own --name, or, if they are parts of one copy, its folder."
             )
     return sources
 
@@ -55,12 +56,19 @@ def announce_displaced_demo(base: Snapshot, committed: Snapshot, notify: Notify)
         )
 
 
+def announce_renamed_fields(committed: Snapshot, changed: Sequence[str], notify: Notify) -> None:
+    for name, column in field_columns(committed.datasets).items():
+        for dataset, key in column.keys.items():
+            if key != name and dataset in changed:
+                notify(f"{dataset}: samples already has another column {key}, so this field is {name} there.")
+
+
 def require_same_source(store: Store, contents: Snapshot, source: Source, fingerprint: str) -> None:
-    """A name may be refreshed from its own place, or from a copy of the same labels elsewhere."""
+    """A name may be refreshed from its own place, from more of its copy, or from the same labels elsewhere."""
     for held in contents.datasets:
-        same = held.format == source.format and (
-            store.located(held.source) == source.location or held.fingerprint == fingerprint
-        )
+        place = store.located(held.source)
+        has_grown = store.located(held.media_root) == source.root and place.is_relative_to(source.location)
+        same = held.format == source.format and (has_grown or held.fingerprint == fingerprint)
         if held.name == source.name and not same:
             raise DrivehouseError(
                 f"The name '{held.name}' is taken by a different source, {held.source}. Pass --replace to put "

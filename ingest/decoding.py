@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -86,17 +87,14 @@ def read_json(path: Path, record_type: Any) -> Any:
         return decode(read_whole(path, MAX_JSON_FILE_BYTES), record_type)
 
 
-def first_json_line(file: Path) -> dict[str, Any] | None:
-    """The first line that is a JSON object, to tell formats apart. Without one, the reader says what is wrong."""
-    try:
-        for _, line in islice(read_lines(file), 100):
-            try:
-                return dict(decode(line, dict[str, Any]))
-            except BadValueError:
-                continue
-    except InputError:
-        pass
-    return None
+def first_json_lines(file: Path) -> list[dict[str, Any]]:
+    """The JSON objects among the first lines, to tell formats apart. Without any, the reader says what is wrong."""
+    objects = []
+    with suppress(InputError):
+        for _, line in islice(read_lines(file), 25):
+            with suppress(BadValueError):
+                objects.append(decode(line, dict[str, Any]))
+    return objects
 
 
 def extra_json(fields: Mapping[str, Any], known: Collection[str] = ()) -> str | None:

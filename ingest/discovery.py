@@ -7,26 +7,25 @@ from pathlib import Path
 
 from drivehouse.ingest.formats import READERS
 from drivehouse.ingest.source import Reader, Source, is_litter
-from drivehouse.queries.errors import DrivehouseError
-from drivehouse.warehouse.store import MARKER_NAME
+from drivehouse.queries.errors import DrivehouseError, InputError
+from drivehouse.warehouse.store import MARKER_NAME, resolved
+from drivehouse.warehouse.transaction import Notify
 
 _MAX_DEPTH = 6  # A Hugging Face cache keeps a dataset three folders down; this leaves room around it.
 UNFINISHED_SUFFIXES = (".part", ".partial", ".crdownload", ".incomplete", ".download", ".aria2")
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".7z")
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
     """Resolve a path, but keep a file's own name: in a Hugging Face cache it links to a nameless blob."""
-    given = Path(path).expanduser()
-    return given.resolve() if given.is_dir() else given.parent.resolve() / given.name
+    whole = resolved(path)
+    return whole if whole.is_dir() else resolved(Path(path).parent) / Path(path).name
 
 
 def source_of_main_file(file: Path) -> Source | None:
     """The dataset that `file` is a main file of, if it is one."""
-    for reader in READERS:
-        is_main = any(fnmatch(file.name, pattern) for pattern in reader.main_files)
-        if is_main and (source := _enclosing_source(reader, file)):
-            return source
-    return None
+    reader = _reader_of(file.name)
+    return _enclosing_source(reader, file) if reader else None
 
 
 def _enclosing_source(reader: Reader, file: Path) -> Source | None:
@@ -38,36 +37,52 @@ def _enclosing_source(reader: Reader, file: Path) -> Source | None:
     return None
 
 
-def sources_in(folder: Path) -> list[Source]:
-    sources = list(_search(folder, _MAX_DEPTH, set()))
+def sources_in(folder: Path, notify: Notify) -> list[Source]:
+    archives: list[Path] = []
+    sources = list(_search(folder, _MAX_DEPTH, set(), archives))
     if sources:
+        if archives:
+            notify(
+                f"Archives were not looked into; unpack any that holds a dataset: {', '.join(map(str, archives[:5]))}"
+            )
         return sources
-    names = sorted(_names(folder))
-    if unfinished := [name for name in names if name.endswith(UNFINISHED_SUFFIXES)]:
-        raise DrivehouseError(f"{folder / unfinished[0]} is half-downloaded. Finish the download first.")
-    if archives := [name for name in names if name.endswith((".zip", ".tar", ".tar.gz", ".tgz", ".7z"))]:
+    if unfinished := sorted(name for name in _names(folder) if name.endswith(UNFINISHED_SUFFIXES)):
+        raise half_downloaded(folder / unfinished[0])
+    if archives:
         raise DrivehouseError(f"No dataset found in {folder}. If it is in {archives[0]}, unpack that first.")
-    expected = ", ".join(reader.main_files[0] for reader in READERS)
     raise DrivehouseError(
-        f"No dataset found in {folder}: it and its subfolders hold none of {expected}. "
-        "For your own trajectories, give the file itself, with --name and --rate."
+        f"No dataset found in {folder}. Looked for {', '.join(reader.main_files[0] for reader in READERS)}, each in "
+        "its dataset's own folder layout. For your own trajectories, give the file itself, with --name and --rate."
     )
 
 
-def _search(folder: Path, depth_left: int, seen: set[Path]) -> Iterator[Source]:
-    if folder in seen:
+def half_downloaded(path: Path) -> InputError:
+    return InputError(path, "the file is half-downloaded; finish the download, or remove it")
+
+
+def _search(folder: Path, depth_left: int, seen: set[Path], archives: list[Path]) -> Iterator[Source]:
+    """Also adds the archives on its way to `archives`."""
+    names = _names(folder)
+    if folder in seen or (MARKER_NAME in names and depth_left < _MAX_DEPTH):
         return
     seen.add(folder)
-    names = _names(folder)
+    for name in names:
+        whole_name = name.rpartition(".")[0]
+        if name.endswith(UNFINISHED_SUFFIXES) and whole_name not in names and _reader_of(whole_name):
+            raise half_downloaded(folder / name)
     found = [source for reader in READERS if (source := reader.detect(folder, names))]
     yield from found
-    if depth_left == 0 or (MARKER_NAME in names and depth_left < _MAX_DEPTH):
-        return
     # A dataset's own folders can hold millions of files, but another dataset may lie beside them.
     owned = {name for source in found for name in source.own_folders}
     for name in sorted(names):
-        if not any(fnmatch(name, pattern) for pattern in owned) and (folder / name).is_dir():
-            yield from _search((folder / name).resolve(), depth_left - 1, seen)
+        if name.endswith(_ARCHIVE_SUFFIXES) and not _reader_of(name):
+            archives.append(folder / name)
+        elif depth_left and not any(fnmatch(name, pattern) for pattern in owned) and (folder / name).is_dir():
+            yield from _search(resolved(folder / name), depth_left - 1, seen, archives)
+
+
+def _reader_of(name: str) -> Reader | None:
+    return next((reader for reader in READERS if any(fnmatch(name, each) for each in reader.main_files)), None)
 
 
 def _names(folder: Path) -> set[str]:

@@ -1,16 +1,18 @@
 """Where shards run: in this process, in local worker processes, or on a Dask cluster."""
 
+import logging
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor, as_completed, wait
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.warehouse.startup import hide_pandas
+from drivehouse.warehouse.transaction import Notify, ignore_note
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -22,6 +24,7 @@ _SCHEDULER_TIMEOUT_S = 10
 class Placement:
     workers: int | None = None
     scheduler: str | None = None
+    notify: Notify = ignore_note
 
     def __post_init__(self) -> None:
         if self.workers is not None and self.workers < 1:
@@ -32,7 +35,7 @@ class Placement:
     def executor(self, jobs: int, wants_processes: bool) -> AbstractContextManager[Executor]:
         """Threads start at once and suit native code; processes are for much work in Python."""
         if self.scheduler:
-            return _cluster(self.scheduler)
+            return _cluster(self.scheduler, self.notify)
         workers = max(1, min(self.workers or _cores(), jobs))
         return _processes(workers) if wants_processes and workers > 1 else ThreadPoolExecutor(workers)
 
@@ -67,7 +70,7 @@ def _start_worker(parent_id: int) -> None:
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[Executor]:
+def _cluster(address: str, notify: Notify) -> Iterator[Executor]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -76,11 +79,21 @@ def _cluster(address: str) -> Iterator[Executor]:
         client = Client(address, timeout=_SCHEDULER_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise DrivehouseError(f"No Dask scheduler answers at {address}: {error}") from None
+    # A client that loses its scheduler logs tracebacks, where one line below says it all.
+    logging.getLogger("distributed.client").addFilter(_has_no_traceback)
     with client, client.get_executor(pure=False) as executor:
+        if not client.nthreads():
+            notify(f"The cluster at {address} has no workers yet. Waiting for one; Ctrl-C gives up.")
         try:
             yield executor
+        except CancelledError:
+            raise DrivehouseError(f"Lost the scheduler at {address}. Nothing was committed; ingest again.") from None
         except KilledWorker as error:
             raise DrivehouseError(f"One shard killed several workers in turn: {error}") from None
+
+
+def _has_no_traceback(record: logging.LogRecord) -> bool:
+    return not record.exc_info
 
 
 def run_all(

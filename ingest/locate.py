@@ -4,10 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 
 from drivehouse.ingest.admission import named_sources
-from drivehouse.ingest.discovery import UNFINISHED_SUFFIXES, absolute, source_of_main_file, sources_in
+from drivehouse.ingest.discovery import UNFINISHED_SUFFIXES, absolute, half_downloaded, source_of_main_file, sources_in
 from drivehouse.ingest.files import open_input
 from drivehouse.ingest.source import Source
 from drivehouse.queries.errors import DrivehouseError, InputError
+from drivehouse.warehouse.transaction import Notify, ignore_note
 
 
 def locate(
@@ -16,6 +17,7 @@ def locate(
     rate_hz: float | None,
     renames: Mapping[str, str],
     y_right: bool,
+    notify: Notify = ignore_note,
 ) -> list[Source]:
     if not paths:
         raise DrivehouseError("Give at least one path to ingest.")
@@ -25,12 +27,12 @@ def locate(
         if path.is_dir():
             if has_own_options:
                 raise DrivehouseError(f"--rate, --map and --y-right are for a file of your own, not for {path}.")
-            found += sources_in(path)
+            found += sources_in(path, notify)
             continue
         if not path.exists() and not path.is_symlink():
             raise InputError(path, "no such file or folder")
         if path.name.endswith(UNFINISHED_SUFFIXES):
-            raise InputError(path, "the file is half-downloaded; finish the download first")
+            raise half_downloaded(path)
         open_input(path).close()
         if not has_own_options and (source := source_of_main_file(path)):
             found.append(source)

@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+ANCHOR_TOLERANCE_M = 0.01  # How far from [0, 0] a past may end.
 
 
 def point_lists(

@@ -22,8 +22,9 @@ from drivehouse.queries.errors import DrivehouseError, InputError, unknown_name
 
 OFFICIAL_TRACK = "official_track"
 _BATCH_ROWS = 8192
+_MAX_BATCH_VALUES = 2_000_000
 _PYTHON_BATCH_ROWS = 1024  # A row of six 64-point modes is 70 KB of Python objects.
-_ALIASES = {"scene_id": ("clip_id",), "frame": ("timestamp_us",)}
+ALIASES = {"scene_id": ("clip_id",), "frame": ("timestamp_us",)}
 
 Reject = Callable[[InputError], None]
 
@@ -45,7 +46,7 @@ class Batch:
     def values(self, *names: str) -> list[Any]:
         """Each row's value under the first of these names, or their aliases, that it has; else None."""
         merged = [None] * len(self)
-        for name in [alias for own in names for alias in (own, *_ALIASES.get(own, ()))]:
+        for name in [alias for own in names for alias in (own, *ALIASES.get(own, ()))]:
             if name in self.columns:
                 column = self.columns[name]
                 given = column if isinstance(column, list) else column.to_pylist()
@@ -178,10 +179,21 @@ def _row_batches(origin: str, unit: str, rows: Iterator[tuple[int, Any]], reject
 def _parquet_batches(path: Path) -> Iterator[Batch]:
     try:
         with open_input(path) as stream:
-            batches = pq.ParquetFile(stream, pre_buffer=False).iter_batches(_BATCH_ROWS)
+            file = pq.ParquetFile(stream, pre_buffer=False)
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            values = max((_values_per_row(group) for group in groups), default=0)
+            if values > _MAX_BATCH_VALUES:
+                raise InputError(path, f"its rows are over the limit of {_MAX_BATCH_VALUES:,} values each")
+            batches = file.iter_batches(min(_BATCH_ROWS, _MAX_BATCH_VALUES // max(values, 1)))
             yield from _arrow_batches(str(path), batches)
     except (pa.ArrowException, OSError) as error:
         raise InputError(path, f"not a readable Parquet file ({error}): {CUT_SHORT}") from None
+
+
+def _values_per_row(group: pq.RowGroupMetaData) -> int:
+    """A few kilobytes of Parquet can unpack to gigabytes, and the footer tells beforehand."""
+    values = sum(group.column(column).num_values for column in range(group.num_columns))
+    return math.ceil(values / max(group.num_rows, 1))
 
 
 def _arrow_batches(origin: str, batches: Iterable[pa.RecordBatch]) -> Iterator[Batch]:

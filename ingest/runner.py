@@ -4,7 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from drivehouse.ingest.admission import announce_displaced_demo, contents_to_build_on, require_same_source
+from drivehouse.ingest.admission import (
+    announce_displaced_demo,
+    announce_renamed_fields,
+    contents_to_build_on,
+    require_same_source,
+)
 from drivehouse.ingest.executors import Placement, run_all
 from drivehouse.ingest.limits import MIB
 from drivehouse.ingest.shard_run import Receipt, ShardJob, finished_receipt, identify, run_shard
@@ -44,6 +49,7 @@ def ingest(store: Store, sources: Sequence[Source], options: IngestOptions) -> R
             contents = replace(contents, datasets=tuple(datasets.values()))
             committed = transaction.commit(contents, f"ingest {', '.join(changed)}")
             announce_displaced_demo(transaction.base, committed, options.notify)
+            announce_renamed_fields(committed, changed, options.notify)
     rows = [
         {"dataset": dataset.name, "table": table, "rows": dataset.rows(table)}
         for dataset in loaded
@@ -85,6 +91,12 @@ def _load(transaction: Transaction, contents: Snapshot, source: Source, options:
         options.notify(f"{dataset.name}: {outcome}.")
         return dataset
     _verify(store, dataset)
+    if held:
+        changes = (f"{t} {held.rows(t):,} to {dataset.rows(t):,}" for t in TABLES if held.rows(t) != dataset.rows(t))
+        options.notify(
+            f"{dataset.name}: its files or options changed, so this replaces the earlier rows "
+            f"({', '.join(changes) or 'as many as before'}). `drivehouse restore {contents.number}` undoes it."
+        )
     for note in dict.fromkeys(note for receipt in receipts for note in receipt.notes):
         options.notify(f"{dataset.name}: {note}")
     if rejected := dataset.rows("rejects"):

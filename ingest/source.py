@@ -1,6 +1,7 @@
 """What a reader gives the runner: a source, split into shards that can run anywhere, in any order."""
 
 import hashlib
+import os
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -83,4 +84,4 @@ def is_litter(name: str) -> bool:
 def subfolders(folder: Path) -> list[Path]:
     if not folder.is_dir():
         return []
-    return sorted(path for path in folder.iterdir() if not is_litter(path.name) and path.is_dir())
+    return sorted(Path(entry) for entry in os.scandir(folder) if not is_litter(entry.name) and entry.is_dir())

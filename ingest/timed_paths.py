@@ -6,14 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from drivehouse.ingest.decoding import convert
-from drivehouse.ingest.path_arrays import Array, mirrored, point_lists
+from drivehouse.ingest.path_arrays import ANCHOR_TOLERANCE_M, Array, mirrored, point_lists
 from drivehouse.ingest.records import Batch, is_null
 from drivehouse.ingest.sink import BadValueError
 from drivehouse.ingest.waypoints import Points, read_points
 from drivehouse.queries.errors import DrivehouseError
 
 _MAX_COORDINATE_M = 1e15  # Squared distances must stay finite.
-_ANCHOR_TOLERANCE_M = 0.01
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,7 @@ class Paths:
     modes_per_row: Array
     paths: pa.StructArray
     faults: dict[int, str]
+    without_times: dict[int, str]  # The faults that are the file's, not the model's.
 
 
 def read_paths(batch: Batch, field: str, time_field: str, timing: Timing, *, is_past: bool = False) -> Paths:
@@ -55,12 +55,14 @@ def read_paths(batch: Batch, field: str, time_field: str, timing: Timing, *, is_
 
     is_finite = (np.abs(x_m) <= _MAX_COORDINATE_M) & (np.abs(y_m) <= _MAX_COORDINATE_M)
     fault(row_of_point[~is_finite], "a value that is not finite")
-    _fill_stated_times(batch, time_field, points, times_s, faults)
+    without_times = _fill_stated_times(batch, time_field, points, times_s, faults)
+    faults |= without_times
     untimed = (in_each_mode(np.isnan(times_s)) == lengths) & ~np.isin(row_of_mode, list(faults))
-    if untimed.any():
-        if timing.rate_hz is None:
-            reason = f"{field} has no times. Give a field {time_field}, in seconds from the frame, or --rate HZ."
-            raise batch.error(row_of_mode[untimed][0], f"{reason} {timing.hint}".strip())
+    if timing.rate_hz is None:
+        reason = f"no times. Give a field {time_field}, in seconds from the frame, or --rate HZ. {timing.hint}"
+        without_times |= dict.fromkeys(row_of_mode[untimed].tolist(), reason.strip())
+        faults |= without_times
+    else:
         steps = np.arange(len(x_m)) - last[mode_of_point] + (0 if is_past else lengths[mode_of_point])
         times_s = np.where(untimed[mode_of_point], steps / timing.rate_hz, times_s)
     fault(row_of_point[~(np.abs(times_s) <= _MAX_COORDINATE_M)], "a time that is not finite")
@@ -69,7 +71,7 @@ def read_paths(batch: Batch, field: str, time_field: str, timing: Timing, *, is_
     fault(row_of_point[1:][goes_back], "times that do not increase")
 
     if is_past:
-        off_anchor = (np.abs(times_s[last]) > 0.001) | (np.hypot(x_m[last], y_m[last]) > _ANCHOR_TOLERANCE_M)
+        off_anchor = (np.abs(times_s[last]) > 0.001) | (np.hypot(x_m[last], y_m[last]) > ANCHOR_TOLERANCE_M)
         fault(row_of_mode[off_anchor], "it must end at the present: [0, 0] at t = 0, in the ego frame")
         kept = np.ones(len(x_m), dtype=bool)
     else:
@@ -85,12 +87,16 @@ def read_paths(batch: Batch, field: str, time_field: str, timing: Timing, *, is_
     headings = None if lacks_heading.all() else heading_rad[kept]
     columns = {"t": times_s[kept], "x": x_m[kept], "y": y_m[kept], "heading": headings}
     paths = point_lists(in_each_mode(kept)[sound_modes], columns, {"heading": lacks_heading})
-    return Paths(np.where(is_sound, points.modes_per_row, 0), paths, faults)
+    return Paths(np.where(is_sound, points.modes_per_row, 0), paths, faults, without_times)
 
 
-def _fill_stated_times(batch: Batch, field: str, points: Points, times_s: Array, faults: dict[int, str]) -> None:
+def _fill_stated_times(
+    batch: Batch, field: str, points: Points, times_s: Array, faults: dict[int, str]
+) -> dict[int, str]:
+    """Returns the rows whose times cannot be read."""
+    unreadable: dict[int, str] = {}
     if field not in batch.columns:
-        return
+        return unreadable
     mode_ends = np.cumsum(points.modes_per_row).tolist()
     point_starts = np.concatenate([[0], np.cumsum(points.points_per_mode)]).tolist()
     for row, (stated, modes) in enumerate(zip(batch.values(field), points.modes_per_row.tolist(), strict=True)):
@@ -99,10 +105,12 @@ def _fill_stated_times(batch: Batch, field: str, points: Points, times_s: Array,
         try:
             stated_s: list[float] = convert(stated, list[float])
         except BadValueError as error:
-            raise batch.error(row, f"field {field}: expected one time in seconds per point ({error})") from None
+            unreadable[row] = f"{field} must give one time in seconds per point ({error})"
+            continue
         for mode in range(mode_ends[row] - modes, mode_ends[row]):
             start, end = point_starts[mode], point_starts[mode + 1]
             if end - start == len(stated_s):
                 times_s[start:end] = np.nan_to_num(stated_s, nan=np.inf, posinf=np.inf, neginf=-np.inf)
             else:
                 faults.setdefault(row, f"{end - start} points for {len(stated_s)} times")
+    return unreadable

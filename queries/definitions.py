@@ -20,10 +20,6 @@ class Definition:
     sql: str
 
     @property
-    def is_public(self) -> bool:
-        return not self.name.startswith("_")
-
-    @property
     def description(self) -> str:
         return " ".join(line[2:].strip() for line in self._header() if not _COLUMN_NOTE.match(line))
 

@@ -98,7 +98,10 @@ def vacuum(store: Store, keep_hours: float, dry_run: bool, notify: Notify) -> Va
         unneeded = [
             folder
             for folder in store.data_folder.iterdir()
-            if DATA_FOLDER_NAME.fullmatch(folder.name) and folder not in needed
+            if DATA_FOLDER_NAME.fullmatch(folder.name)
+            and folder not in needed
+            # Recent files that no snapshot names are an interrupted ingest's, which the next one reuses.
+            and (keep_hours == 0 or now.timestamp() - folder.stat().st_mtime >= keep_hours * 3600)
         ]
         sizes = [path.stat().st_size for folder in unneeded for path in folder.glob("*.parquet")]
         if not dry_run:

@@ -21,7 +21,7 @@ class Store:
     @classmethod
     def at(cls, folder: str | os.PathLike[str] | None = None) -> "Store":
         """The warehouse in `folder`, else in $DRIVEHOUSE_DIR, else in ./lake."""
-        return cls(Path(folder or os.environ.get("DRIVEHOUSE_DIR") or "lake").expanduser().resolve())
+        return cls(resolved(folder or os.environ.get("DRIVEHOUSE_DIR") or "lake"))
 
     @property
     def snapshots_folder(self) -> Path:
@@ -58,6 +58,9 @@ class Store:
                 f"{self.root} holds other things and is not a warehouse. Give -w a warehouse, or a new or empty folder."
             )
 
+        if self.data_folder.is_dir() and not self.snapshots_folder.is_dir():  # They are made in the other order.
+            raise DrivehouseError(f"{self.snapshots_folder} is missing, as after an unfinished copy. Copy it again.")
+
     def numbers(self) -> list[int]:
         self.require_warehouse()
         paths = self.snapshots_folder.glob("*.json")
@@ -80,6 +83,18 @@ class Store:
         if path.stat().st_size != file.size_bytes or file_sha256(path) != file.sha256:
             return "damaged"
         return None
+
+
+def resolved(path: str | os.PathLike[str]) -> Path:
+    """The absolute path without links, provided that a snapshot and SQL can hold it as text."""
+    try:
+        whole = Path(path).expanduser().resolve()
+        str(whole).encode()
+    except UnicodeError:
+        raise DrivehouseError(f"The path {os.fsencode(path)!r} is not valid UTF-8. Rename it.") from None
+    except (RuntimeError, ValueError) as error:
+        raise DrivehouseError(f"Cannot use the path {os.fspath(path)!r}: {error}") from None
+    return whole
 
 
 def file_sha256(path: Path) -> str:

@@ -4,18 +4,15 @@ import glob
 from collections.abc import Sequence
 from pathlib import Path
 
-from drivehouse.queries.sqltext import literal, quote_name, quote_text
-from drivehouse.warehouse.schema import DATASETS, DOUBLE, MODELS, TABLES, TEXT, Column
+from drivehouse.queries.sqltext import literal, quote_name
+from drivehouse.warehouse.field_columns import field_columns
+from drivehouse.warehouse.schema import DATASETS, MODELS, TABLES, TEXT, Column
 from drivehouse.warehouse.snapshot import Snapshot
 from drivehouse.warehouse.store import Store
 
 VIEW_NAMES = (*TABLES, DATASETS.name, MODELS.name, "_published_counts", "_frames_with_fields")
 
 _PUBLISHED = (Column("dataset", TEXT, ""), Column("measure", TEXT, ""), Column("published", "BIGINT", ""))
-_SAMPLES_COLUMNS = {
-    *(column.name for table in ("frames", "scenes", "trajectories") for column in TABLES[table].columns),
-    *("maneuver", "hazard", "hazard_category"),
-}
 
 
 def read_files_sql(paths: Sequence[Path]) -> str:
@@ -35,7 +32,8 @@ def _select(store: Store, snapshot: Snapshot, name: str) -> str:
     if name == "_published_counts":
         return _values(_PUBLISHED, [(d.name, *n) for d in snapshot.datasets for n in d.facts.published.items()])
     if name == "_frames_with_fields":
-        return f"SELECT {', '.join(['*', *_field_columns(snapshot)])} FROM frames"
+        fields = (column.sql(name) for name, column in field_columns(snapshot.datasets).items())
+        return f"SELECT {', '.join(['*', *fields])} FROM frames"
     paths = [store.root / file.path for file in snapshot.files(name)]
     return f"FROM {read_files_sql(paths)}" if paths else _values(TABLES[name].columns, [])
 
@@ -65,33 +63,3 @@ def _values(columns: Sequence[Column], rows: Sequence[Sequence[object]]) -> str:
         for row in rows or [[None] * len(columns)]
     )
     return f"FROM (VALUES {body}) AS stated({names})" + ("" if rows else " WHERE false")
-
-
-def field_column_name(key: str) -> str:
-    return f"source_{key}" if key.lower() in _SAMPLES_COLUMNS else key
-
-
-def _field_columns(snapshot: Snapshot) -> list[str]:
-    """One column per declared key of `extra`."""
-    declared: dict[str, list[tuple[str, str, str]]] = {}
-    for dataset in snapshot.datasets:
-        for key, sql_type in dataset.facts.fields.items():
-            name = field_column_name(key)
-            declared.setdefault(name.lower(), []).append((dataset.name, key, sql_type))
-    return [
-        "CASE dataset "
-        + " ".join(f"WHEN {quote_text(dataset)} THEN extra ->> {_pointer(key)}" for dataset, key, _ in uses)
-        + f" END::{common_type({sql_type for *_, sql_type in uses})} AS {quote_name(name)}"
-        for name, uses in declared.items()
-    ]
-
-
-def _pointer(key: str) -> str:
-    return quote_text("/" + key.replace("~", "~0").replace("/", "~1"))
-
-
-def common_type(types: set[str]) -> str:
-    """The SQL type that holds values of all these scalar types."""
-    if len(types) == 1:
-        return next(iter(types))
-    return DOUBLE if types == {DOUBLE, "BIGINT"} else TEXT

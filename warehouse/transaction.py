@@ -21,7 +21,7 @@ Notify = Callable[[str], None]
 
 # Only folders with such a name are ever removed from data/.
 DATA_FOLDER_NAME = re.compile(r"[0-9a-f]{16}-[0-9a-f]{12}")
-_SCRATCH_NAME = "scratch"
+_SCRATCH_NAME = ".drivehouse-scratch"
 
 
 def ignore_note(note: str) -> None:
@@ -51,6 +51,7 @@ class Transaction:
     store: Store
     base: Snapshot
     scratch: Path  # Emptied when the transaction ends; on the warehouse's file system, so workers see it.
+    notify: Notify
 
     def new_folder(self) -> Path:
         return new_data_folder(self.store)
@@ -66,6 +67,7 @@ class Transaction:
             if not any(map(self.store.fault_of, snapshot.files())):
                 raise
             self.store.catalog_path.unlink(missing_ok=True)
+            self.notify("Some data files are damaged, so there is no catalog.duckdb for now. Run `drivehouse check`.")
         staged = self.scratch / "snapshot.json"
         staged.write_text(snapshot.to_json(), encoding="utf-8")
         sync(staged)
@@ -111,7 +113,7 @@ def writing(
             folder.mkdir(exist_ok=True)
         folders_before = set(store.data_folder.iterdir())
         try:
-            yield Transaction(store, base, scratch)
+            yield Transaction(store, base, scratch, notify)
         except Exception:
             if not keep_on_failure:
                 _discard_uncommitted(store, set(store.data_folder.iterdir()) - folders_before)
@@ -127,6 +129,8 @@ def _writers_lock(store: Store, notify: Notify, create: bool) -> Iterator[None]:
         store.root.mkdir(parents=True, exist_ok=True)
     store.snapshot()  # Refuses a foreign folder or a newer format before anything is written.
     if not (store.root / MARKER_NAME).exists():
+        if not create:
+            raise DrivehouseError(f"The warehouse at {store.root} is empty. Start with `drivehouse ingest PATH`.")
         (store.root / MARKER_NAME).touch()
     lock = FileLock(store.root / "write.lock")
     try:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 SIMLINGO_LICENCE = "SimLingo Dataset Licence Agreement for Non-Commercial Use (Wayve)"
+STEP_S = 0.25  # Frames are logged at 4 Hz.
 _TOWN = re.compile(r"Town\d+(?:HD)?(?=_)")
 _SPLITS = {"parking_lane": "parking_lane", "routes_training": "train", "routes_validation": "val"}
 

@@ -1,5 +1,6 @@
 """PhysicalAI-DE-Evaluation and its US sibling: dataset.jsonl, one frame with its ego paths per line."""
 
+import zipfile
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -15,12 +16,12 @@ from drivehouse.ingest.decoding import (
     convert,
     decode,
     extra_json,
-    first_json_line,
+    first_json_lines,
     require_label,
 )
-from drivehouse.ingest.files import read_lines
+from drivehouse.ingest.files import CUT_SHORT, read_lines
 from drivehouse.ingest.marker import is_synthetic
-from drivehouse.ingest.path_arrays import Array, grid_paths
+from drivehouse.ingest.path_arrays import ANCHOR_TOLERANCE_M, Array, grid_paths
 from drivehouse.ingest.sink import BadValueError, Sink
 from drivehouse.ingest.source import Reader, Shard, Source, identify_files
 from drivehouse.warehouse.media import relative_reference
@@ -31,7 +32,6 @@ _STEP_S = 0.25
 PAST_TIMES_S = np.arange(-8, 1) * _STEP_S
 FUTURE_TIMES_S = np.arange(1, 25) * _STEP_S
 _BATCH_ROWS = 2048
-_ANCHOR_TOLERANCE_M = 0.01
 _DE_COUNTS = {"frames": 19_999, "frames hard": 2_860, "frames easy": 17_139}
 
 Poses = list[tuple[Finite, Finite, Finite]]
@@ -59,11 +59,11 @@ def detect(folder: Path, names: set[str]) -> Source | None:
     if MAIN_FILE not in names:
         return None
     file = folder / MAIN_FILE
-    first = first_json_line(file)
-    if first and not {"egomotion", "ground_truth_waypoints"} & set(first):
+    first = first_json_lines(file)
+    if first and not {"egomotion", "ground_truth_waypoints"} & set().union(*first):
         return None
     # No row names its country, but only US rows carry a shard_id.
-    country = "US" if first and first.get("shard_id") is not None else "DE"
+    country = "US" if 2 * sum(row.get("shard_id") is not None for row in first) > len(first) else "DE"
     shard = Shard("records", partial(identify_files, [file]), partial(_read, file, country))
     return Source(
         format="evaluation",
@@ -102,6 +102,9 @@ def _read(file: Path, country: str, sink: Sink) -> None:
     _write(batch, sink)
     scenes = {"scene_id": list(chunks), "split": "eval", "country": country, "chunk": list(chunks.values())}
     sink.write("scenes", scenes)
+    for archive in sorted(file.parent.glob("camera/[!.]*.zip")):
+        if not zipfile.is_zipfile(archive):
+            sink.notes.append(f"the frames in {archive.name} cannot be read. It is a Git LFS pointer, or {CUT_SHORT}.")
 
 
 def _parse(line: bytes) -> tuple[Record, str | None]:
@@ -119,7 +122,7 @@ def _parse(line: bytes) -> tuple[Record, str | None]:
     ):
         if len(poses) != expected:
             raise BadValueError(f"field {name}: expected {expected} points, got {len(poses)}")
-    if max(map(abs, record.egomotion[-1][:2])) > _ANCHOR_TOLERANCE_M:
+    if max(map(abs, record.egomotion[-1][:2])) > ANCHOR_TOLERANCE_M:
         raise BadValueError("field egomotion: it must end at the present anchor, [0, 0, 0]")
     relative_reference(_image(record))
     return record, extra_json(fields, _IN_COLUMNS)

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from drivehouse.ingest.decoding import extra_json, number_or_none
 from drivehouse.ingest.marker import is_synthetic
-from drivehouse.ingest.records import Batch, frame_number, is_null, read_batches
+from drivehouse.ingest.records import ALIASES, Batch, frame_number, is_null, read_batches
+from drivehouse.ingest.scalar_fields import ScalarFields
 from drivehouse.ingest.sink import BadValueError, Sink
 from drivehouse.ingest.source import Shard, Source, identify_files
 from drivehouse.ingest.timed_paths import Paths, Timing, read_paths
@@ -21,14 +22,11 @@ from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import Row
 from drivehouse.warehouse.media import OutsideSourceError, relative_reference
 from drivehouse.warehouse.snapshot import Facts
-from drivehouse.warehouse.table_views import common_type, field_column_name
 
 _SCENE_FIELDS = ("split", "country", "town", "chunk")
 _FRAME_FIELDS = ("objective", "difficulty", "image", "speed", "time_s")
 FIELDS = ("scene_id", "frame", "future", "past", "t", "past_t", *_SCENE_FIELDS, *_FRAME_FIELDS)
-_NOT_FOR_SLICING = {*FIELDS, "clip_id", "timestamp_us"}
 _SPLIT_SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
-_SQL_TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE"}
 
 
 def source(file: Path, name: str | None, timing: Timing, renames: Mapping[str, str]) -> Source:
@@ -55,8 +53,7 @@ class _Reading:
         self._timing, self._sink = timing, sink
         self._scenes: dict[str, Row] = {}
         self._numbers: dict[str, dict[int, int]] = {}  # The line or row of each scene's frames.
-        self._types: dict[str, set[str]] = {}
-        self._left_out: set[str] = set()
+        self._scalars = ScalarFields()
         self._shapes: Counter[tuple[float, float]] = Counter()  # End time and rate of the futures.
         self._starts_m: Counter[str] = Counter()
 
@@ -82,9 +79,10 @@ class _Reading:
             self._sink.write("trajectories", key | {"past": _paths_of(past, kept), "future": futures})
 
     def _scalar_fields(self, batch: Batch) -> list[str]:
-        names = [name for name in batch.columns if name and name not in _NOT_FOR_SLICING]
+        aliases = [alias for own in ALIASES if own not in batch.columns for alias in ALIASES[own]]
+        names = [name for name in batch.columns if name and name not in (*FIELDS, *aliases)]
         nested = {n for n in names if isinstance(c := batch.columns[n], pa.Array) and pa.types.is_nested(c.type)}
-        self._left_out |= nested
+        self._scalars.left_out |= nested
         return [name for name in names if name not in nested]
 
     def _frame(self, batch: Batch, row: int, known: Row, others: Row) -> Row:
@@ -101,11 +99,7 @@ class _Reading:
             "speed": _number(known, "speed"),
             "time_s": _number(known, "time_s"),
         }
-        self._left_out |= {name for name, value in others.items() if isinstance(value, list | dict | bytes)}
-        scalars = {n: v for n, v in others.items() if not (is_null(v) or isinstance(v, list | dict | bytes))}
-        for name, value in scalars.items():
-            is_huge = isinstance(value, int) and abs(value) >= 2**63
-            self._types.setdefault(name, set()).add("VARCHAR" if is_huge else _SQL_TYPES.get(type(value), "VARCHAR"))
+        scalars = self._scalars.keep(others)
         self._scenes[scene_id] = scene
         self._numbers.setdefault(scene_id, {})[frame or 0] = batch.numbers[row]
         return {"scene_id": scene_id, "frame": frame or 0, "extra": extra_json(scalars)} | columns
@@ -139,13 +133,11 @@ class _Reading:
             ends[end_s] += count
         horizon_s = max(ends, key=lambda end_s: (ends[end_s], end_s))
         rate_hz = self._timing.rate_hz or self._shapes.most_common(1)[0][0][1]
-        fields = {name: common_type(types) for name, types in sorted(self._types.items())}
-        self._sink.facts = {"horizon_s": horizon_s, "rate_hz": rate_hz, "fields": fields}
-        for name in fields:
-            if field_column_name(name) != name:
-                self._sink.notes.append(f"samples has a {name} of its own, so yours is {field_column_name(name)}.")
-        if self._left_out:
-            self._sink.notes.append(f"not kept, since they are not scalars: {', '.join(sorted(self._left_out))}.")
+        self._sink.facts = {"horizon_s": horizon_s, "rate_hz": rate_hz, "fields": self._scalars.types}
+        if self._scalars.left_out:
+            self._sink.notes.append(
+                f"not kept, since they are not scalars: {', '.join(sorted(self._scalars.left_out))}."
+            )
         if self._starts_m["anchor"] == ends.total():
             self._sink.notes.append("every future starts at [0, 0]. If that is the anchor point, remove it.")
         if self._starts_m["far"] > ends.total() / 2:

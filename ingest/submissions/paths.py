@@ -18,6 +18,8 @@ FIELDS = ("waypoints", "probabilities", "t")
 def stage_paths(batch: Batch, staging: Staging) -> pa.Table:
     keys = staging.keys(batch, ["trajectory"] * len(batch))
     read = read_paths(batch, "waypoints", "t", staging.timing)
+    for row in sorted(read.without_times)[:1]:
+        raise batch.error(row, f"field waypoints: {read.without_times[row]}")
     faults = dict(read.faults)
     first_modes = np.cumsum(read.modes_per_row) - read.modes_per_row
     probability = np.full(len(read.paths) + 1, np.nan)  # The last stands for a row without modes.

@@ -87,7 +87,7 @@ def test_a_failed_ingest_leaves_the_warehouse_as_it_was(house, tmp_path):
     house.ingest(de_source(tmp_path / "old", [de_record("old")]), name="old")
     before = sorted(house.store.root.rglob("*"))
     de_source(tmp_path / "both" / "a", [de_record("good")])
-    de_source(tmp_path / "both" / "b", [de_record(shard_id=1), {"scene_id": "bad"}])
+    de_source(tmp_path / "both" / "b", [de_record(shard_id=1), {"scene_id": "bad", "shard_id": 1}])
     with pytest.raises(DrivehouseError, match="line 2"):
         house.ingest(tmp_path / "both")
     assert sorted(house.store.root.rglob("*")) == before

@@ -6,6 +6,8 @@ import tarfile
 import zipfile
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from builders import TRAIN_ROUTE, counterfactual_source, dreamer_main, manifest_entry, simlingo_route
 from PIL import Image
@@ -124,6 +126,13 @@ def long_path(folder):
     ]
 
 
+def parquet_bomb(folder):
+    folder.mkdir()
+    future = pa.FixedSizeListArray.from_arrays(pa.FixedSizeListArray.from_arrays(np.zeros(4 * 10**6), 2), 2 * 10**6)
+    pq.write_table(pa.table({"scene_id": ["a"], "future": future}), folder / "own.parquet")
+    return [folder / "own.parquet", "--name", "own", "--rate", 4]
+
+
 def gzip_bomb(folder):
     path = next(simlingo_route(folder, TRAIN_ROUTE, [0]).rglob("0000.json.gz"))
     path.write_bytes(gzip.compress(b" " * 2**25, 1) * 100)
@@ -150,7 +159,7 @@ def npz_bomb(folder):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs resource limits")
 @pytest.mark.parametrize(
-    "make", [endless_line, deep_nesting, deep_extra_field, long_path, gzip_bomb, tar_bomb, npz_bomb]
+    "make", [endless_line, deep_nesting, deep_extra_field, long_path, parquet_bomb, gzip_bomb, tar_bomb, npz_bomb]
 )
 def test_past_a_limit_the_refusal_comes_under_caps_on_memory_and_time(house, tmp_path, make):
     caps = "from resource import *; setrlimit(RLIMIT_DATA, (2 * 2**30,) * 2); setrlimit(RLIMIT_CPU, (20, 20))"

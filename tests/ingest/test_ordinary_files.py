@@ -203,3 +203,52 @@ def test_other_mistakes_about_files(house, tmp_path):
 def test_ambiguous_own_trajectories(house, tmp_path, rows, message):
     with pytest.raises(DrivehouseError, match=message):
         house.ingest(write_jsonl(tmp_path / "own.jsonl", rows), name="own", rate=1)
+
+
+def own_fields(house, tmp_path, name, *fields, **options):
+    rows = [{"scene_id": n, "future": [[1, 0]]} | each for n, each in enumerate(fields)]
+    house.ingest(write_jsonl(tmp_path / f"{name}.jsonl", rows), name=name, **{"rate": 1} | options)
+
+
+def test_own_fields_keep_their_values_and_types(house, tmp_path):
+    own_fields(
+        house,
+        tmp_path,
+        "a",
+        {"lanes": 2.0, "ttc": float("inf"), "Weather": "sun", "zip": "007", "frame": 1, "timestamp_us": 5},
+        {"lanes": "10", "ttc": "1.50", "weather": "rain", "zip": "12", "maneuver": "m", "source_maneuver": "s"},
+        {"lanes": "", "ttc": None},
+    )
+    own_fields(house, tmp_path, "b", {"lanes": "many"})
+    query = "SELECT lanes, ttc, weather, zip, timestamp_us, source_maneuver, source_source_maneuver, source_lanes"
+    assert house.sql(f"{query} FROM samples ORDER BY dataset, scene_id").rows() == [
+        (2, float("inf"), "sun", "007", 5, None, None, None),
+        (10, 1.5, "rain", "12", None, "s", "m", None),
+        (None,) * 8,
+        (*[None] * 7, "many"),
+    ]
+
+
+def test_skip_bad_skips_rows_without_usable_times(house, tmp_path):
+    own_fields(house, tmp_path, "a", {"t": [1]}, {"t": [None]}, {}, rate=None, skip_bad=True)
+    assert house.sql("SELECT line FROM rejects ORDER BY line").rows() == [(2,), (3,)]
+
+
+def test_one_odd_row_does_not_decide_the_country(house, tmp_path):
+    house.ingest(de_source(tmp_path / "us", [de_record("a", n, shard_id=n or None) for n in range(3)]))
+    assert house.sql("SELECT dataset, country FROM scenes").rows() == [("us_eval", "US")]
+
+
+def test_a_parent_folder_hides_nothing(house, tmp_path):
+    folder = simlingo_route(tmp_path / "s", TRAIN_ROUTE, [0]) / "data" / "simlingo"
+    simlingo_route(tmp_path / "s", "training_parking_lane/a/Town12_Rep0_9", [0])
+    (de_source(folder / "de", [de_record()]) / "camera").mkdir()
+    (folder / "de" / "camera" / "camera_00.zip").write_bytes(b"PK")
+    (folder / "PSI2.0.zip").touch()
+    (folder / "lane_change_v2.npz.crdownload").touch()
+    assert "lane_change_v2.npz.crdownload: the file is half-downloaded" in run(house, "ingest", folder).stderr
+    (folder / "lane_change_v2.npz.crdownload").unlink()
+    house.ingest(folder / "training_1_scenario")
+    notes = run(house, "ingest", folder).stderr
+    assert all(words in notes for words in ("PSI2.0.zip", "camera_00.zip cannot be read", "scenes 1 to 2"))
+    assert house.sql("SELECT dataset, scenes FROM datasets ORDER BY ALL").rows() == [("de_eval", 1), ("simlingo", 2)]

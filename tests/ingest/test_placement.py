@@ -3,12 +3,13 @@
 import os
 import signal
 import sys
+import time
 
 import pytest
-from support import run
+from support import run, start
 
 from drivehouse import DrivehouseError
-from drivehouse.ingest import runner
+from drivehouse.ingest import runner, shard_run
 from drivehouse.ingest.synthetic import dreamer, simlingo
 from drivehouse.warehouse.schema import TABLES
 
@@ -36,24 +37,38 @@ def all_rows(house):
     return found
 
 
-def test_worker_processes(house, sources, local_rows, monkeypatch):
+@pytest.fixture
+def not_in_this_process(local_rows, monkeypatch):
+    """Workers import the product afresh, so only a SimLingo shard that runs here meets this."""
+    write = shard_run.TableWriter
+
+    def refuse(store, folder, dataset):
+        assert dataset != "simlingo"
+        return write(store, folder, dataset)
+
+    monkeypatch.setattr(shard_run, "TableWriter", refuse)
+
+
+def test_worker_processes(house, sources, local_rows, not_in_this_process, monkeypatch):
     monkeypatch.setattr(runner, "_MIN_BYTES_FOR_PROCESSES", 0)
     house.ingest(sources, workers=2)
     assert all_rows(house) == local_rows
 
 
-def test_a_cluster_whose_worker_is_killed_midway(house, sources, local_rows):
+def test_a_cluster_whose_worker_is_killed_midway(house, sources, local_rows, not_in_this_process):
     distributed = pytest.importorskip("distributed")
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(**options, silence_logs=50) as cluster, cluster.get_client() as client:
-        victims = list(client.run(os.getpid).values())[:1]
+        process_ids, killed = client.run(os.getpid), []
 
         def kill_one(dataset, done, total):
-            if dataset == "simlingo" and 2 <= done < total and victims:
-                os.kill(victims.pop(), signal.SIGKILL)
+            busy = [address for address, tasks in client.processing().items() if tasks]
+            if dataset == "simlingo" and done and busy and not killed:
+                killed.append(busy[0])
+                os.kill(process_ids[busy[0]], signal.SIGKILL)
 
         house.ingest(sources, scheduler=cluster.scheduler_address, on_progress=kill_one)
-    assert not victims
+    assert killed
     assert all_rows(house) == local_rows
     assert len(house.history().rows) == 1
 
@@ -66,3 +81,16 @@ def test_without_the_cluster_extra(house, sources, monkeypatch):
 
 def test_workers_must_be_positive(house, sources):
     assert "--workers must be 1 or more" in run(house, "ingest", sources, "--workers", 0).stderr
+
+
+def test_an_empty_cluster_says_so_and_a_lost_one_is_an_error(house, sources):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", silence_logs=50
+    ) as cluster:
+        process = start(house, "ingest", sources, "--scheduler", cluster.scheduler_address)
+        assert "no workers yet" in process.stderr.readline()
+        while not cluster.scheduler.tasks:
+            time.sleep(0.05)
+    stderr = process.communicate()[1]
+    assert (process.returncode, "Lost the scheduler" in stderr, "Traceback" in stderr) == (1, True, False), stderr

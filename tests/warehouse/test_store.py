@@ -154,3 +154,16 @@ def test_real_data_displaces_the_demo_and_the_demo_refuses_real_data(own_demo, t
     assert value(own_demo, "SELECT count(*) FROM models") == 0
     assert "holds real data" in run(own_demo, "demo").stderr
     assert "is synthetic" in run(own_demo, "ingest", own_demo.store.root / "demo-sources" / "psi").stderr
+
+
+def test_a_copy_without_its_snapshots_is_not_taken_for_empty(house, source):
+    shutil.rmtree(house.store.snapshots_folder)
+    for command in (["check"], ["vacuum", "--keep-hours", 0]):
+        assert "snapshots is missing" in run(house, *command).stderr
+    assert len(list(house.store.root.glob("data/*/*.parquet"))) == 3
+
+
+@pytest.mark.parametrize("folder", ["~no-such-user/lake", "caf\udce9"])
+def test_an_unusable_path_gets_a_message(folder):
+    with pytest.raises(DrivehouseError, match="path"):
+        drivehouse.open(folder)

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from drivehouse.ingest.decoding import first_json_line
+from drivehouse.ingest.decoding import first_json_lines
 from drivehouse.ingest.marker import is_synthetic
 from drivehouse.ingest.source import Reader, Shard, Source
 from drivehouse.warehouse.snapshot import Facts
@@ -21,8 +21,8 @@ _FACTS = Facts(
 def detect(folder: Path, names: set[str]) -> Source | None:
     if MAIN_FILE not in names:
         return None
-    first = first_json_line(folder / MAIN_FILE)
-    if first and not {"hazard", "pkl_path", "mask_box"} & set(first):
+    first = first_json_lines(folder / MAIN_FILE)
+    if first and not {"hazard", "pkl_path", "mask_box"} & set().union(*first):
         return None
     return Source(
         format="counterfactual",

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from drivehouse.ingest.formats.carla_routes import STEP_S
 from drivehouse.ingest.formats.dreamer.batch import Batch, is_among, words
 from drivehouse.ingest.formats.dreamer.files import CLASSES, MAIN, Files, Routes
 from drivehouse.ingest.formats.dreamer.labels import class_one
@@ -11,7 +12,6 @@ from drivehouse.ingest.sink import Sink
 from drivehouse.queries.labels import SIDES
 from drivehouse.queries.sqltext import Row
 
-_STEP_S = 0.25
 _LANES = ("same", "oncoming")
 _NONE = 99  # The source's "no vehicle" and "never".
 _MEASURES = (
@@ -62,7 +62,7 @@ def _published_keys(files: Files, routes: Routes) -> Array:
 
 
 def _geometry(waypoints_m: Array, route_m: Array) -> Row:
-    times_s = np.arange(1, waypoints_m.shape[1] + 1) * _STEP_S
+    times_s = np.arange(1, waypoints_m.shape[1] + 1) * STEP_S
     route_lengths = np.full(len(route_m), route_m.shape[1])
     return {
         "path": grid_paths(times_s, waypoints_m[..., 0], mirrored(waypoints_m[..., 1])),

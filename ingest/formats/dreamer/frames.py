@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivehouse.ingest.formats.carla_routes import route_scenes
+from drivehouse.ingest.formats.carla_routes import STEP_S, route_scenes
 from drivehouse.ingest.formats.dreamer.batch import Batch, is_among, words
 from drivehouse.ingest.formats.dreamer.files import FRAME_BITS, MAIN, Files, Routes
 from drivehouse.ingest.formats.dreamer.labels import label_rows
@@ -11,7 +11,6 @@ from drivehouse.ingest.path_arrays import Array
 from drivehouse.ingest.sink import Sink
 
 _STATUSES = ("evaluated", "skipped", "no_future")
-_FRAMES_PER_S = 4
 
 
 def read_frames(files: Files, routes: Routes, sink: Sink) -> None:
@@ -45,4 +44,4 @@ def read_frames(files: Files, routes: Routes, sink: Sink) -> None:
 
 def _write_frames(keys: Array, statuses: object, routes: Routes, sink: Sink) -> None:
     key = routes.key_columns(keys)
-    sink.write("frames", key | {"time_s": key["frame"] / _FRAMES_PER_S, "source_status": statuses})
+    sink.write("frames", key | {"time_s": key["frame"] * STEP_S, "source_status": statuses})

@@ -1,5 +1,6 @@
-"""SimLingo's own measurements: one small gzip file per frame, in route folders four levels deep."""
+"""SimLingo's own measurements: one small gzip file per frame, in route folders that are as a rule four levels deep."""
 
+import glob
 import os
 from collections import defaultdict
 from collections.abc import Iterator
@@ -27,7 +28,8 @@ def detect(folder: Path, names: set[str]) -> Source | None:
     for depth, root in enumerate(lineage[: _ROUTE_DEPTH + 1]):
         groups = {lineage[depth - 1].name} if depth else names
         is_likely = root.name == "simlingo" or any(fnmatch(name, group) for name in groups for group in _GROUPS)
-        if is_likely and next(_route_folders(folder, _ROUTE_DEPTH - depth), None):
+        routes = _route_folders(folder, _ROUTE_DEPTH - depth)
+        if is_likely and any(len(route.relative_to(root).parts) == _ROUTE_DEPTH for route in routes):
             return Source(
                 format="simlingo",
                 name="simlingo",
@@ -35,25 +37,29 @@ def detect(folder: Path, names: set[str]) -> Source | None:
                 root=root,
                 synthetic=any(map(is_synthetic, (root, *root.parents[:2]))),
                 facts=_FACTS,
-                plan=partial(_plan, root, folder, _ROUTE_DEPTH - depth),
-                own_folders=("*",),
+                plan=partial(_plan, root, folder),
+                own_folders=tuple(glob.escape(each.name) for each in subfolders(folder) if depth or _has_routes(each)),
                 resumable=True,
             )
     return None
 
 
-def _route_folders(folder: Path, depth: int) -> Iterator[Path]:
-    if depth:
-        for child in subfolders(folder):
-            yield from _route_folders(child, depth - 1)
-    elif (folder / "measurements").is_dir():
+def _route_folders(folder: Path, max_depth: int = 2 * _ROUTE_DEPTH) -> Iterator[Path]:
+    if (folder / "measurements").is_dir():
         yield folder
+    elif max_depth:
+        for child in subfolders(folder):
+            yield from _route_folders(child, max_depth - 1)
 
 
-def _plan(root: Path, folder: Path, depth: int, scratch: Path) -> list[Shard]:
+def _has_routes(folder: Path) -> bool:
+    return any(_route_folders(folder))
+
+
+def _plan(root: Path, folder: Path, scratch: Path) -> list[Shard]:
     """A route's bucket depends on its name alone, so new routes leave the other buckets as they were."""
     buckets: dict[int, list[str]] = defaultdict(list)
-    for route in _route_folders(folder, depth):
+    for route in _route_folders(folder):
         name = route.relative_to(root).as_posix()
         buckets[bucket_of(name, _BUCKETS)].append(name)
     return [

@@ -11,7 +11,7 @@ import numpy as np
 
 from drivehouse.ingest.decoding import Finite, convert, decode, extra_json
 from drivehouse.ingest.files import CUT_SHORT, describe_stand_in
-from drivehouse.ingest.formats.carla_routes import route_scenes
+from drivehouse.ingest.formats.carla_routes import STEP_S, route_scenes
 from drivehouse.ingest.limits import MAX_MEASUREMENT_BYTES, in_words
 from drivehouse.ingest.path_arrays import Array, grid_paths, mirrored
 from drivehouse.ingest.sink import BadValueError, Sink
@@ -22,7 +22,6 @@ RESULT_FILE = "results.json.gz"
 _FLAGS = ("vehicle_hazard", "walker_hazard", "light_hazard", "stop_sign_hazard", "junction")
 FIELDS = {"command": "BIGINT"} | dict.fromkeys(_FLAGS, "BOOLEAN")
 
-_STEP_S = 0.25
 _PAST_STEPS, _FUTURE_STEPS = np.arange(-8, 1), np.arange(1, 11)
 _MEASUREMENT_NAME = re.compile(r"(\d{1,9})\.json\.gz")
 # The two planned routes are nine tenths of a file, and the paths say what the matrix says.
@@ -73,6 +72,8 @@ def read_routes(root: Path, routes: list[str], sink: Sink) -> None:
     for route in routes:
         if _read_frames(root, route, sink):
             kept.append(route)
+            if not (root / route).resolve().is_relative_to(root):
+                sink.notes.append(f"some routes are links to folders outside {root}, so their images cannot be shown.")
             results.append(_read_result(root / route / RESULT_FILE, sink))
     outcomes = {"route_ok": [ok for ok, _ in results], "route_result": [text for _, text in results]}
     sink.write("scenes", route_scenes(kept) | outcomes)
@@ -124,7 +125,7 @@ def _read_frames(root: Path, route: str, sink: Sink) -> bool:
         return False
     frames = np.array(numbers)
     columns = {
-        "time_s": frames * _STEP_S,
+        "time_s": frames * STEP_S,
         "speed": [measurement.speed for measurement in measurements],
         "objective": [_COMMANDS.get(measurement.command or 0) for measurement in measurements],
         "image": [f"{route}/rgb/{number:04d}.jpg" for number in numbers],
@@ -151,6 +152,6 @@ def expert_paths(frames: Array, world_from_ego: Array) -> Row:
         forward = rotation[others, :, 0] @ rotation[rows]
         heading_rad = np.where(steps == 0, 0.0, np.arctan2(forward[..., 1], forward[..., 0]))
         columns[name] = grid_paths(
-            steps * _STEP_S, ego_m[..., 0], mirrored(ego_m[..., 1]), mirrored(heading_rad), present
+            steps * STEP_S, ego_m[..., 0], mirrored(ego_m[..., 1]), mirrored(heading_rad), present
         )
     return columns
