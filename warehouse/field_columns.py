@@ -9,7 +9,7 @@ from drivehouse.warehouse.snapshot import Dataset
 
 _TAKEN = {
     *(column.name for table in ("frames", "scenes", "trajectories") for column in TABLES[table].columns),
-    *("maneuver", "hazard", "hazard_category"),
+    *("maneuver", "hazard", "hazard_category", "edited_image"),
 }
 
 

@@ -225,3 +225,39 @@ def test_a_manifest_cannot_write(clips, out, tmp_path, option):
     with pytest.raises(DrivehouseError, match="may only read"):
         clips.export(tmp_path / "again", from_manifest=out / "manifest.json")
     assert not (tmp_path / "written.csv").exists()
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT * RENAME (y AS ys) FROM (SELECT dataset, scene_id, frame, future.* FROM trajectories)",
+        "UNPIVOT (FROM waypoints) ON x, y",
+        "FROM (SELECT dataset, scene_id, frame, future.* FROM trajectories) t(dataset, scene_id, frame, a, b, c, d)",
+        "SELECT dataset, scene_id, frame, past, to_json(future) AS text FROM trajectories",
+        "SELECT dataset, scene_id, frame, heading, COLUMNS('^y$') AS lateral_m FROM waypoints",
+    ],
+)
+def test_y_right_refuses_a_query_that_hides_y(demo, out, query):
+    with pytest.raises(DrivehouseError, match="cannot tell"):
+        demo.export(out, "de_eval", query=query, y_right=True)
+
+
+def test_hazard_labels_come_with_the_image_that_shows_them(demo, read, out):
+    report = demo.export(out, "counterfactual", where="hazard IS NOT NULL", images=True)
+    assert any("Only edited_image shows the hazard" in note for note in report.notes)
+    for row in read(out)["data"]:
+        edit = demo.store.root / "demo-sources" / "counterfactual" / row["scene_id"] / f"{row['frame']}-nano-banana.png"
+        assert row["edited_image"]["bytes"] == edit.read_bytes() != row["image"]["bytes"]
+
+
+def test_a_filter_may_use_the_columns_of_samples(demo, read, out):
+    demo.export(out, "dreamer", table="lane_change_classes", where="speed > 8 AND class = 1")
+    fast = "SELECT count(DISTINCT (scene_id, frame)) FROM candidates WHERE selected AND speed > 8"
+    assert len(read(out)["data"]) == value(demo, fast) > 0
+
+
+def test_an_exclusion_that_names_a_dataset_and_an_export_is_refused(demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    demo.export("psi", "de_eval", limit=3)
+    with pytest.raises(DrivehouseError, match="both a dataset and an export"):
+        demo.export("out", "de_eval", exclude="psi")

@@ -90,11 +90,12 @@ def plan_mirror(session: Session, source: Source, columns: list[str]) -> Mirror:
     reached = [name for name in columns if mirror.reaches(schema.field(name))]
     is_mixed = "poses" in words and any(not Mirror(False, False).reaches(schema.field(name)) for name in reached)
     is_reworked = any(_reworks_y(item) for node in tree for item in node.get("select_list", []))
-    is_relabelled = any(node.get("column_name_alias") or node.get("rename_list") for node in tree)
-    if (reached or words & _EGO_FRAME_WORDS) and (is_mixed or is_reworked or (mirror.has_waypoints and is_relabelled)):
+    is_hidden = any(map(_may_hide_y, tree)) or (bool(words & _EGO_FRAME_WORDS) and not reached)
+    if (reached or words & _EGO_FRAME_WORDS) and (is_mixed or is_reworked or is_hidden):
         raise DrivehouseError(
-            "--y-right cannot tell which of this query's numbers are a path's y or heading: it renames them, computes "
-            "with them or mixes them with world poses. Select whole paths, or waypoints' y and heading as they are."
+            "--y-right cannot tell which of this query's numbers are a path's y or heading: it has none, renames them, "
+            "computes with them or mixes them with world poses. Select whole paths, or waypoints' y and heading "
+            "as they are."
         )
     return mirror
 
@@ -109,8 +110,17 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
 
 def _names(node: dict[str, Any]) -> set[str]:
     """The columns, fields and tables that one node names. A field can also be named by a string."""
-    stated = [*node.get("column_names", []), node.get("table_name"), node.get("text"), node.get("alias")]
+    stated = [*node.get("column_names", []), *map(node.get, ("table_name", "relation_name", "text", "alias"))]
     return {name.lower() for name in stated if isinstance(name, str) and re.fullmatch(r"\w+", name)}
+
+
+def _may_hide_y(node: dict[str, Any]) -> bool:
+    """Whether a node can rename columns without naming them, or turns a path into text."""
+    renames = node.get("column_name_alias") or node.get("rename_list") or node.get("aliases")
+    renames_pattern = node.get("class") == "STAR" and node.get("columns") and node.get("alias")
+    converts = node.get("class") == "CAST" or "json" in node.get("function_name", "")
+    converts_path = converts and any(_names(inner) & _EGO_FRAME_WORDS for inner in _nodes(node))
+    return bool(renames or renames_pattern or converts_path or node.get("type") == "PIVOT")
 
 
 def _reworks_y(item: dict[str, Any]) -> bool:

@@ -13,6 +13,11 @@ from drivehouse.warehouse.store import file_sha256
 def scenes_of(session: Session, name: str) -> list[str]:
     datasets = [dataset.name for dataset in session.snapshot.datasets]
     if name in datasets:
+        if (Path(name) / MANIFEST_NAME).exists():
+            raise DrivehouseError(
+                f"--exclude {name} names both a dataset and an export. Write ./{name} for the export; for the "
+                "dataset, run this from another folder."
+            )
         scenes: list[str] | None = fetch_value(session, "SELECT list(scene_id) FROM scenes WHERE dataset = ?", [name])
         return scenes or []
     path = Path(name).expanduser().resolve()

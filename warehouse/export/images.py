@@ -62,7 +62,8 @@ class ImageEmbedder(ExitStack):
             wanted[edited] = batch[_OWN_DATASET], batch[edited]
         for name, (datasets, references) in wanted.items():
             columns[name] = pa.array(map(self._read, datasets.to_pylist(), references.to_pylist()), _IMAGE)
-            self.missing[name] += columns[name].null_count
+            # Most frames have no edit, so only an edit that is named and not found is missing.
+            self.missing[name] += columns[name].null_count - (references.null_count if name == edited else 0)
         features = {name: {"_type": "Image"} for name in wanted}
         return pa.record_batch(columns, metadata={"huggingface": json.dumps({"info": {"features": features}})})
 

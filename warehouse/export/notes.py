@@ -17,6 +17,8 @@ def caveats(plan: Plan, missing_images: dict[str, int]) -> list[str]:
     if options.dataset and not plan.source.column("dataset"):
         effect = "keeps rows by scene_id alone" if plan.source.column("scene_id") else "does not filter its rows"
         notes.append(f"The query has no column dataset, so --dataset {effect}.")
+    if options.images and plan.has_hazards:
+        notes.append("Counterfactual's image is the original frame. Only edited_image shows the hazard.")
     notes += [
         f"{column} is NULL in {count:,} of {total:,} rows: they have no image, or it was not found in its source."
         for column, count in missing_images.items()

@@ -25,6 +25,7 @@ class Plan:
     excluded_scenes: list[str]
     datasets: list[str]  # Those whose data is in the rows.
     has_carla_scenes: bool
+    has_hazards: bool
 
 
 def plan_export(
@@ -77,6 +78,7 @@ def plan_export(
         excluded_scenes=excluded,
         datasets=_credited(session, options, used),
         has_carla_scenes=any(row["has_towns"] for row in held),
+        has_hazards=any(each.rows("hazards") for each in session.snapshot.datasets if each.name in used),
     )
 
 

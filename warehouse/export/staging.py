@@ -6,7 +6,7 @@ The source runs once, so the rows that pass the guards are the rows that are wri
 import re
 
 from drivehouse.queries.errors import DrivehouseError
-from drivehouse.queries.sqltext import expression, fetch_value, literal, quote_name
+from drivehouse.queries.sqltext import expression, fetch_rows, fetch_value, literal, quote_name
 from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.source import FRAME_KEY, Source
 from drivehouse.warehouse.export.statements import statement
@@ -26,14 +26,27 @@ def output_columns(source: Source, options: ExportOptions) -> list[str]:
 def stage_rows(session: Session, source: Source, options: ExportOptions, needed: list[str]) -> None:
     """Keep the `needed` columns, and whatever tells rows apart."""
     session.execute(statement("scenes"))
+    rows = _with_frames(session, _with_scenes(source, options), source, options)
     kept = map(quote_name, dict.fromkeys([*(source.unique_key or source.types), *needed]))
     conditions = [_dataset_condition(source, options), expression(options.where or "true", "--where")]
     session.execute(
         f"CREATE OR REPLACE TEMP TABLE _export_rows AS "
         f"SELECT {', '.join(kept)}, _export_scene, {_group(source, options)}::VARCHAR AS _export_group "
-        f"FROM ({_with_scenes(source, options)}) AS {quote_name(source.table or 'selected')} "
+        f"FROM ({rows}) AS {quote_name(source.table or 'selected')} "
         f"WHERE {' AND '.join(conditions)}"
     )
+
+
+def _with_frames(session: Session, rows: str, source: Source, options: ExportOptions) -> str:
+    """Add the columns of samples that the filter names and the rows lack."""
+    if not options.where or source.table in (None, "samples") or len(source.columns(FRAME_KEY)) < len(FRAME_KEY):
+        return rows
+    named = set(re.findall(r"\w+", options.where.lower())) - {*source.scene_columns, *map(str.lower, source.types)}
+    added = [
+        quote_name(row["column_name"]) for row in fetch_rows(session, "DESCRIBE samples") if row["column_name"] in named
+    ]
+    key = ", ".join(FRAME_KEY)
+    return f"FROM ({rows}) LEFT JOIN (SELECT {key}, {', '.join(added)} FROM samples) USING ({key})" if added else rows
 
 
 def _with_scenes(source: Source, options: ExportOptions) -> str:

@@ -6,7 +6,8 @@ SELECT
     frame,
     description AS hazard,
     coalesce(hazard_corrections.category, hazard_category(description)) AS hazard_category,
-    mask_box
+    mask_box,
+    edited_image
 FROM hazards
 LEFT JOIN hazard_corrections USING (dataset, scene_id)
 WHERE edit_status = 'ok';

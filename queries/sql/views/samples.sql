@@ -4,6 +4,7 @@
 --   maneuver: What the future path does; see the macro maneuver.
 --   hazard: Description of the inserted hazard, where the edit was accepted.
 --   hazard_category: Its category, or your correction of it.
+--   edited_image: The frame with that hazard in it. `image` is the original, without it.
 CREATE VIEW samples AS
 WITH candidate_speeds AS (
     SELECT dataset, scene_id, frame, max(speed)::DOUBLE AS speed
@@ -17,7 +18,8 @@ SELECT
     trajectories.future,
     maneuver(trajectories.future) AS maneuver,
     accepted.hazard,
-    accepted.hazard_category
+    accepted.hazard_category,
+    accepted.edited_image
 FROM _frames_with_fields AS labelled
 LEFT JOIN scenes USING (dataset, scene_id)
 LEFT JOIN trajectories USING (dataset, scene_id, frame)
