@@ -21,8 +21,8 @@ def put(**values: object) -> None:
 def _bound(name: str, value: object, default: object, resets: Sequence[str] = ()) -> dict[str, Any]:
     """A widget's key and callback. `resets` are the parameters that mean nothing once this one changes."""
     key = f"url_{name}"
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
+    # Even if unchanged: only an assignment reaches the browser, where another page's widget starts at its default.
+    st.session_state[key] = value
 
     def write() -> None:
         new = st.session_state[key]
