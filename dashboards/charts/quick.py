@@ -7,6 +7,7 @@ from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour, size
 from drivehouse.dashboards.palette import BLUE
 
 KINDS = ("bar", "line", "points")
+_MOST_BARS_APART = 100
 
 
 def quick_chart(rows: pl.DataFrame, kind: str, x: str, y: str, group: str | None) -> Chart:
@@ -20,8 +21,20 @@ def quick_chart(rows: pl.DataFrame, kind: str, x: str, y: str, group: str | None
     base = alt.Chart(data).encode(tooltip=["x", "y", *(["group"] if group else [])])
     base = base.encode(colour(data, "group") if group else alt.ColorValue(BLUE))
     if kind == "bar":
-        bars = base.mark_bar().encode(alt.Y("x:N", title=x, sort=None, axis=WIDE_LABELS), alt.X("y:Q", title=y))
-        return sized(bars, min(700, 26 * data["x"].n_unique() + 130))
+        return _bars(base, data, x, y)
     across = alt.X("x:Q", title=x, scale=alt.Scale(zero=False)) if is_x_numeric else alt.X("x:N", title=x, sort=None)
     marks = base.mark_line(point=True) if kind == "line" else base.mark_circle(size=40)
     return sized(marks.encode(across, alt.Y("y:Q", title=y)), 380)
+
+
+def _bars(base: alt.Chart, data: pl.DataFrame, x: str, y: str) -> Chart:
+    """One mark per row. Stacked, rows that share a category would show a sum that the query never took."""
+    categories = data["x"].n_unique()
+    base = base.encode(alt.Y("x:N", title=x, sort=None, axis=WIDE_LABELS), alt.X("y:Q", title=y, stack=None))
+    if categories == len(data):
+        return sized(base.mark_bar(), min(700, 26 * categories + 130))
+    if len(data) > _MOST_BARS_APART:
+        return sized(base.mark_tick(), min(700, 26 * categories + 130))
+    placed = data.with_columns(place=pl.col("group").rank("ordinal").over("x"))
+    bars = base.properties(data=placed).mark_bar().encode(yOffset="place:O")
+    return sized(bars, min(700, (12 * placed["place"].n_unique() + 14) * categories + 130))

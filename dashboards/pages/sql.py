@@ -125,6 +125,8 @@ def _chart(rows: pl.DataFrame) -> None:
         x, y = url.choice("Of", "x", plain), url.choice("Value", "y", numbers)
         group = url.optional_choice("Colour", "colour", plain, "none")
     layout.show_chart(quick_chart(rows, kind, x, y, group))
+    if rows[x].is_duplicated().any() and kind == "bar":
+        st.caption("Rows that share a category are drawn apart, never added up. Colour tells them apart.")
 
 
 def _values(table: pa.Table) -> Iterator[tuple[object, ...]]:
