@@ -59,18 +59,23 @@ def choose_dataset(datasets: Sequence[str], resets: Sequence[str] = ()) -> str:
         return url.choice("Dataset", "dataset", datasets, resets=(*_PARAMETERS[1:-1], *resets))
 
 
-def choose_filter(source: Source, *datasets: str, searchable: bool = True) -> Filter:
-    found = source.rows(query("filter_choices", dataset=datasets[0], other_dataset=datasets[-1])).row(0, named=True)
+def filter_choices(source: Source, *datasets: str) -> dict[str, list[str] | None]:
+    return source.rows(query("filter_choices", dataset=datasets[0], other_dataset=datasets[-1])).row(0, named=True)
+
+
+def choose_filter(source: Source, *datasets: str) -> Filter:
+    found = filter_choices(source, *datasets)
     has_paths = set(datasets) & set(source.datasets("trajectories"))
+    is_searchable = has_paths or st.query_params.get("search")
     with st.sidebar:
         chosen = Filter(
             datasets,
             url.optional_choice("Split", "split", found["splits"] or []),
             url.optional_choice("Difficulty", "difficulty", found["difficulties"] or []),
             url.optional_choice("Manoeuvre", "maneuver", MANEUVERS if has_paths else []),
-            url.text("Objective contains", "search", "such as: turn") if has_paths and searchable else "",
+            url.text("Objective contains", "search", "such as: turn") if is_searchable else "",
             url.text("Where", "where", "such as: speed > 10", _WHERE_HINT),
         )
     stated = {name: st.query_params[name] for name in _PARAMETERS if name in st.query_params}
-    st.session_state["filter"] = stated | {"dataset": datasets[0]} if stated else {}
+    st.session_state["filter"] = stated | {"dataset": datasets[0]}
     return chosen

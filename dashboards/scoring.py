@@ -24,6 +24,8 @@ _SPEED_BANDS = (
     "WHEN speed >= 15 THEN '15 m/s and over' END"
 )
 _MOST_HORIZONS = 6
+_BY_KEYS = f"(dataset, scene_id, frame) IN (SELECT (dataset, scene_id, frame) FROM {MATCHING_TABLE})"
+_BY_SEARCH = "contains(lower(objective), lower(getvariable('search')))"
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,13 @@ class Contest:
 
     @property
     def selection(self) -> Selection:
-        where = f"(dataset, scene_id, frame) IN (SELECT (dataset, scene_id, frame) FROM {MATCHING_TABLE})"
+        where = " AND ".join([_BY_SEARCH] * bool(self.frames.search) + [_BY_KEYS] * bool(self.frames.where))
         if "difficulty" in self.frames.where.lower():
             where += " /* difficulty */"  # The report adds its note on hard frames where a filter has this word.
         return Selection(
             task=self.task,
             truth=self.truth,
-            where=where if self.frames.where else None,
+            where=where or None,
             by=self.by_sql,
             horizon_s=self.horizon_s,
             k=self.k,
@@ -74,15 +76,15 @@ def report(source: Source, contest: Contest, pair: tuple[str, str] | None = None
     """The leaderboard, or the comparison of a pair of models."""
     selection = contest.selection
     with source.session(contest.frames.free) as session:
+        session.execute("SET VARIABLE search = ?", [contest.frames.search])
         try:
             if pair:
                 return compare(session, *pair, [contest.dataset], selection)
             return leaderboard(session, [contest.dataset], selection)
         except DrivehouseError as error:
-            message = str(error)
-            raise DrivehouseError(
-                message.replace(selection.where, contest.frames.where) if selection.where else message
-            ) from None
+            typed = replace(contest.frames, split=None, difficulty=None, maneuver=None).as_where
+            message = str(error).replace(selection.where, typed) if selection.where and typed else str(error)
+            raise DrivehouseError(message) from None
 
 
 def by_horizon(source: Source, contest: Contest) -> pl.DataFrame:

@@ -94,7 +94,7 @@ def _choose_contest(source: Source) -> Contest:
         task = url.choice("Task", "task", tasks, resets=of_task)
         if task == "crossing":
             truth = url.optional_choice("Truth", "truth", CROSSING_TRUTHS, "each model's own", resets=["board"])
-    frames = choose_filter(source, dataset, searchable=False)
+    frames = choose_filter(source, dataset)
     with st.sidebar:
         if task == "trajectory":
             nominal = f"{snapshot.dataset(dataset).facts.horizon_s or 0:g}, the nominal one"
@@ -188,6 +188,8 @@ def _comparison(view: _View) -> Report:
             "A minus B": f"{found['difference']:+.3f}",
             "95% interval": interval,
             "Frames that A wins": f"{found['win_rate']:.1%}",
+            "Ties": f"{found['tie_rate']:.1%}",
+            "Frames that B wins": f"{max(0, 1 - found['win_rate'] - found['tie_rate']):.1%}",
         }
     )
     is_error = metric == "ade"

@@ -6,7 +6,7 @@ import streamlit as st
 
 from drivehouse.dashboards import drill, layout, url
 from drivehouse.dashboards.charts import counts, places
-from drivehouse.dashboards.filters import Filter, choose_dataset, choose_filter
+from drivehouse.dashboards.filters import Filter, choose_dataset, choose_filter, filter_choices
 from drivehouse.dashboards.query import Query
 from drivehouse.dashboards.source import Source
 
@@ -27,6 +27,7 @@ def show(source: Source) -> None:
         )
     chosen = choose_filter(source, dataset, *([other] if other else []))
     section = url.tab(["From above", "Speed and manoeuvre", "Objectives"])
+    st.caption(_horizons(source, chosen.datasets))
     if section == "From above":
         _from_above(source, chosen)
     elif section == "Objectives":
@@ -40,8 +41,23 @@ def _kept(chosen: Filter) -> Query:
     return driven.then("kept", f"FROM {driven.name}")
 
 
+def _has_difficulty(source: Source, dataset: str) -> bool:
+    return bool(filter_choices(source, dataset)["difficulties"])
+
+
+def _horizons(source: Source, datasets: tuple[str, ...]) -> str:
+    seconds = {name: source.snapshot.dataset(name).facts.horizon_s for name in datasets}
+    stated = ", ".join(f"`{name}` {f'{value:g} s' if value else 'not stated'}" for name, value in seconds.items())
+    warning = " They differ, so ends and manoeuvres do not compare directly." if len({*seconds.values()}) > 1 else ""
+    return f"Nominal horizon: {stated}.{warning}"
+
+
 def _from_above(source: Source, chosen: Filter) -> None:
-    is_split = len(chosen.datasets) == 1 and url.switch("Easy beside hard", "apart")
+    is_split = (
+        len(chosen.datasets) == 1
+        and _has_difficulty(source, chosen.datasets[0])
+        and url.switch("Easy beside hard", "apart")
+    )
     sides = [("", chosen)]
     if is_split:
         sides = [

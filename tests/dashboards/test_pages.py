@@ -122,7 +122,16 @@ def test_from_above_forward_is_up_and_left_is_left_at_one_scale(one):
     assert {point["y"] for point in points if point["path"] == "aside"} == {4.0}
 
 
-@pytest.mark.parametrize(("url", "ade"), [({}, 2.0), ({"where": "speed > 10"}, 4.0), ({"difficulty": "easy"}, 1.0)])
+@pytest.mark.parametrize(
+    ("url", "ade"),
+    [
+        ({}, 2.0),
+        ({"where": "speed > 10"}, 4.0),
+        ({"difficulty": "easy"}, 1.0),
+        ({"search": "BOLD"}, 4.0),
+        ({"search": "drive", "where": "scene_id > 'a'"}, 1.0),
+    ],
+)
 def test_leaderboard_and_its_frames_follow_the_filter(one, url, ade):
     app = run_page(one.store.root, "models", list="Leaderboard", pick='{"model": "aside"}', **url)
     assert table_with(app, "rank").set_index("model").loc["aside", "ade"] == pytest.approx(ade)
@@ -214,6 +223,7 @@ def test_dataset_text_is_never_markdown(one):
         ("trajectories", {"split": "' OR 1=1 --"}, "No split here named"),
         ("trajectories", {"where": "sped > 1"}, '"sped" not found'),
         ("models", {"where": "speed > 99"}, "is left by --where speed > 99"),
+        ("models", {"search": "it's"}, "is left by --where contains(lower(objective), lower('it''s'))"),
         ("models", {"horizon": "nan"}, "must be a number"),
         ("frame", {"scene": "' OR ''='"}, "no frames of a scene named"),
         ("frame", {"frame": "7"}, "There is no frame 7"),
@@ -255,3 +265,35 @@ def test_sql_editor_runs_and_charts_a_query(one):
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_every_example_finds_rows(demo, name):
     assert len(demo.sql(EXAMPLES[name])) > 0
+
+
+@pytest.mark.parametrize(("count", "mark"), [(4, "bar"), (400, "tick")])
+def test_the_quick_chart_never_adds_rows_up(one, count, mark):
+    ((spec, marks),) = charts(run_page(one.store.root, "sql", q=f"SELECT 'a' AS kind, 10 AS mean FROM range({count})"))
+    assert (spec["mark"]["type"], spec["encoding"]["x"]["stack"]) == (mark, None)
+    assert [each["y"] for each in marks] == [10] * count
+    assert mark == "tick" or len({each[spec["encoding"]["yOffset"]["field"]] for each in marks}) == count
+
+
+def test_a_default_dataset_follows_to_the_next_page(demo):
+    app = run_page(demo.store.root, "trajectories")
+    assert app.session_state["filter"] == {"dataset": "de_eval"}
+
+
+def test_wins_ties_and_losses_make_up_all_frames(demo):
+    app = run_page(demo.store.root, "models", tab="A against B", dataset="psi")
+    shown = {metric.label: metric.value for metric in app.metric}
+    shares = [float(shown[label].rstrip("%")) for label in ("Frames that A wins", "Ties", "Frames that B wins")]
+    assert sum(shares) == pytest.approx(100, abs=0.2)
+    assert shares[0] - shares[2] == pytest.approx(100 * float(shown["A minus B"]), abs=0.2)
+
+
+def test_datasets_side_by_side_state_their_horizons(demo):
+    app = run_page(demo.store.root, "trajectories", dataset="de_eval", beside="simlingo")
+    de, carla = (demo.store.snapshot().dataset(name).facts.horizon_s for name in ("de_eval", "simlingo"))
+    assert f"`de_eval` {de:g} s, `simlingo` {carla:g} s. They differ" in markdown(app)
+
+
+@pytest.mark.parametrize(("dataset", "toggles"), [("de_eval", 1), ("simlingo", 0)])
+def test_easy_beside_hard_needs_a_difficulty(demo, dataset, toggles):
+    assert len(run_page(demo.store.root, "trajectories", dataset=dataset, apart="true").toggle) == toggles
