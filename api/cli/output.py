@@ -23,6 +23,11 @@ def printable(text: str) -> str:
 
 
 def note(text: str) -> None:
+    """On a terminal it wraps between words, unless it quotes something to copy."""
+    if sys.stderr.isatty() and not {'"', "`", "\n"} & set(text):
+        import textwrap
+
+        text = textwrap.fill(text, shutil.get_terminal_size().columns, break_long_words=False, break_on_hyphens=False)
     print(printable(text), file=sys.stderr)
 
 
@@ -32,7 +37,7 @@ def write_rows(names: Sequence[str], rows: Iterable[Values], output_format: str 
 
 def print_rows(rows: list[Row], output_format: str | None) -> None:
     names = list(rows[0]) if rows else []
-    fits_to_terminal = output_format in (None, "table") and "model" in names and sys.stdout.isatty()
+    fits_to_terminal = output_format in (None, "table") and {"model", "verdict"} & set(names) and sys.stdout.isatty()
     for number, block in enumerate(_column_blocks(rows) if fits_to_terminal else [names]):
         sys.stdout.write("\n" if number else "")
         write_rows(block, [[row[name] for name in block] for row in rows], output_format, sys.stdout)
@@ -43,7 +48,9 @@ def _column_blocks(rows: list[Row]) -> list[list[str]]:
     widths = {name: max(len(name), *(len(_cell(row[name])) for row in rows)) + 3 for name in rows[0]}
     first_figure = next((n for n, name in enumerate(widths) if name in ("frames", "pairs", "matched")), len(widths))
     names = list(widths)
-    leading = [name for name in names[:first_figure] if name == "model" or len({repr(row[name]) for row in rows}) > 1]
+    leading = [
+        name for name in names[:first_figure] if name in ("model", "a") or len({repr(row[name]) for row in rows}) > 1
+    ]
     blocks = [names[:first_figure]]
     for name in names[first_figure:]:
         if sum(widths[each] for each in (*blocks[-1], name)) > shutil.get_terminal_size().columns:
