@@ -1,6 +1,6 @@
 """Runs `drivehouse export` for the Export page.
 
-The export gets the filter's frames as keys, so that no text from the browser runs in this process. Its manifest
+The export gets the filter's rows as keys, so that no text from the browser runs in this process. Its manifest
 records the filter itself, so that the command line can rebuild it.
 """
 
@@ -12,10 +12,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pyarrow as pa
+
 from drivehouse.dashboards.filters import Filter
-from drivehouse.dashboards.source import Source, cached
+from drivehouse.dashboards.source import Source, cached, cached_large
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.report import Report
+from drivehouse.warehouse import sandbox
 from drivehouse.warehouse.export.card import dataset_card
 from drivehouse.warehouse.export.manifest import CARD_NAME, MANIFEST_NAME
 from drivehouse.warehouse.export.notes import caveats
@@ -27,42 +30,71 @@ from drivehouse.warehouse.session import Session
 
 MAX_DOWNLOAD_ROWS, MAX_DOWNLOAD_MB = 250_000, 200
 _IS_AMONG = "(dataset, scene_id, frame) IN (SELECT (dataset, scene_id, frame) FROM {})"
-_BY_KEYS = _IS_AMONG.format("chosen_frames")
+_BY_FRAMES = _IS_AMONG.format("chosen_frames")
+# By table: what tells the rows of one frame apart.
+ROW_KEYS = {
+    "samples": (),
+    "instructions": ("task", "label"),
+    "candidates": ("side",),
+    "intents": ("task", "agent", "annotator", "label"),
+    "intent_votes": ("task", "agent"),
+    "questions": ("question_id",),
+    "hazards": (),
+}
 
 
 @dataclass(frozen=True)
 class Order:
-    frames: Filter
+    frames: Filter  # Its `where` is on the exported rows, as `export --where` is. The rest of it picks frames.
     options: ExportOptions  # Without the filter. Its `where` is the page's own, never the user's text.
 
     @property
-    def filter_sql(self) -> str | None:
-        where = self.frames.as_where
-        if where and "--" in where and not where.endswith("\n)"):
-            where += "\n"
+    def table(self) -> str:
+        return self.options.table or "samples"
+
+    @property
+    def row_key(self) -> str:
+        return f"hash({', '.join(['frame', *ROW_KEYS[self.table]])})"
+
+    @property
+    def frames_sql(self) -> str | None:
+        where = replace(self.frames, where="").as_where
         return _IS_AMONG.format(f"samples WHERE {where}") if where and self.options.table else where
 
     @property
     def stated(self) -> ExportOptions:
         """The options as the command line takes them."""
-        return self.narrowed(self.filter_sql)
+        return self.narrowed(self.frames_sql, self.frames.where)
 
-    def narrowed(self, condition: str | None) -> ExportOptions:
-        own = self.options.where
-        return replace(self.options, where=f"({condition}) AND {own}" if condition and own else condition or own)
+    def narrowed(self, of_frames: str | None, of_rows: str) -> ExportOptions:
+        if of_rows and (of_frames or self.options.where):
+            of_rows = f"({of_rows}\n)" if "--" in of_rows else f"({of_rows})"
+        return replace(self.options, where=" AND ".join(filter(None, [of_frames, of_rows, self.options.where])) or None)
+
+
+@cached_large
+def _matching_rows(source: Source, dataset: str, table: str, key: str, condition: str) -> pa.Table:
+    return sandbox.matching_rows(source.store, source.snapshot, dataset, table, key, condition)
 
 
 @contextmanager
 def _exporting(source: Source, order: Order) -> Iterator[tuple[Session, ExportOptions]]:
-    with source.session(order.frames.free) as session:
-        if order.filter_sql:
-            kept = order.frames.applied("kept_samples")
+    with source.session() as session:
+        by_rows = ""
+        if order.frames_sql:
+            kept = replace(order.frames, where="").applied("kept_samples")
             keys = kept.then("keys", f"SELECT dataset, scene_id, frame FROM {kept.name}")
             session.execute(f"CREATE TEMP TABLE chosen_frames AS {keys.sql}", keys.parameters)
+        if order.frames.where:
+            matches = _matching_rows(source, order.frames.datasets[0], order.table, order.row_key, order.frames.where)
+            session.connection.register("_matches", matches)
+            session.execute("CREATE TEMP TABLE chosen_rows AS SELECT scene_id, unnest(keys) AS key FROM _matches")
+            by_rows = f"(scene_id, {order.row_key}) IN (SELECT (scene_id, key) FROM chosen_rows)"
+        options = order.narrowed(order.frames_sql and _BY_FRAMES, by_rows)
         try:
-            yield session, order.narrowed(order.filter_sql and _BY_KEYS)
+            yield session, options
         except DrivehouseError as error:
-            raise DrivehouseError(str(error).replace(_BY_KEYS, order.filter_sql or "")) from None
+            raise DrivehouseError(str(error).replace(options.where or "", order.stated.where or "")) from None
 
 
 @cached

@@ -63,7 +63,7 @@ def filter_choices(source: Source, *datasets: str) -> dict[str, list[str] | None
     return source.rows(query("filter_choices", dataset=datasets[0], other_dataset=datasets[-1])).row(0, named=True)
 
 
-def choose_filter(source: Source, *datasets: str) -> Filter:
+def choose_filter(source: Source, *datasets: str, hint: str = _WHERE_HINT) -> Filter:
     found = filter_choices(source, *datasets)
     has_paths = set(datasets) & set(source.datasets("trajectories"))
     is_searchable = has_paths or st.query_params.get("search")
@@ -74,8 +74,10 @@ def choose_filter(source: Source, *datasets: str) -> Filter:
             url.optional_choice("Difficulty", "difficulty", found["difficulties"] or []),
             url.optional_choice("Manoeuvre", "maneuver", MANEUVERS if has_paths else []),
             url.text("Objective contains", "search", "such as: turn") if is_searchable else "",
-            url.text("Where", "where", "such as: speed > 10", _WHERE_HINT),
+            url.text("Where", "where", "such as: speed > 10", hint),
         )
     stated = {name: st.query_params[name] for name in _PARAMETERS if name in st.query_params}
+    if st.query_params.get("table", "samples") != "samples":
+        stated.pop("where", None)  # It is on another table's columns, which the other pages do not have.
     st.session_state["filter"] = stated | {"dataset": datasets[0]}
     return chosen

@@ -21,7 +21,7 @@ from drivehouse.warehouse.sandbox_child import OUT_OF_MEMORY, REFUSED, Limits
 from drivehouse.warehouse.snapshot import Snapshot
 from drivehouse.warehouse.store import Store
 
-__all__ = ["LIMITS", "Answer", "Limits", "matching_frames", "run_query"]
+__all__ = ["LIMITS", "Answer", "Limits", "matching_frames", "matching_rows", "run_query"]
 
 LIMITS = Limits()
 _CHILDREN = threading.BoundedSemaphore(2)  # So that many open tabs cannot multiply the memory cap.
@@ -49,6 +49,20 @@ def matching_frames(
     answer = _ask(store, snapshot, {"condition": condition, "datasets": list(datasets)}, replace(limits, rows=scenes))
     if answer.is_cut_short:
         raise DrivehouseError("The filter keeps too many frames for the dashboard. Use --where on the command line.")
+    return answer.table
+
+
+def matching_rows(
+    store: Store, snapshot: Snapshot, dataset: str, table: str, key: str, condition: str, limits: Limits = LIMITS
+) -> pa.Table:
+    """The rows of `table` that `export --where` would keep: scene_id and a list of their keys, never only some.
+
+    `table` and the expression `key` must be the program's own.
+    """
+    question: dict[str, object] = {"condition": condition, "datasets": [dataset], "table": table, "key": key}
+    answer = _ask(store, snapshot, question, replace(limits, rows=snapshot.dataset(dataset).rows("scenes")))
+    if answer.is_cut_short:
+        raise DrivehouseError("The filter keeps too many rows for the dashboard. Use --where on the command line.")
     return answer.table
 
 

@@ -19,15 +19,18 @@ _TABLES = {
     "instructions": ("label",),
     "candidates": ("side", "lane", "selected"),
     "intents": ("label",),
+    "intent_votes": ("label",),
     "questions": ("label",),
+    "hazards": ("edit_status",),
 }
+_WHERE_HINT = "A SQL condition on the exported rows, their scene's columns and `is_held_out`, as for `export --where`."
 _SPLITS = {"none": "one split", "source": "the source's splits", "shares": "shares of the scenes"}
 _HELD_OUT = {"refuse": "refuse to train on them", "drop": "leave them out", "allow": "allow them in training"}
 
 
 def show(source: Source) -> None:
     dataset = choose_dataset(source.datasets(), ["table", "balance"])
-    order = Order(choose_filter(source, dataset), _choose_options(source.snapshot.dataset(dataset)))
+    order = Order(choose_filter(source, dataset, hint=_WHERE_HINT), _choose_options(source.snapshot.dataset(dataset)))
     st.markdown("**The same on the command line**")
     st.code(order.stated.command("my-split"), "bash", wrap_lines=True)
     report = preview(source, order)
@@ -47,11 +50,14 @@ def show(source: Source) -> None:
 
 
 def _choose_options(dataset: Dataset) -> ExportOptions:
-    derived = {"samples", *["instructions"] * (dataset.format == "dreamer")}
+    views = {"samples": True, "instructions": dataset.format == "dreamer", "intent_votes": dataset.rows("intents")}
     conditions = []
     with st.grid(4, min_column_width=200, vertical_alignment="bottom"):
         table = url.choice(
-            "Rows of", "table", [t for t in _TABLES if t in derived or dataset.rows(t)], resets=["balance"]
+            "Rows of",
+            "table",
+            [t for t in _TABLES if (views[t] if t in views else dataset.rows(t))],
+            resets=["balance"],
         )
         kind = url.choice("Split into", "into", list(_SPLITS), titled=_SPLITS.__getitem__)
         balance = url.optional_choice("Balance on", "balance", _TABLES[table], "nothing")

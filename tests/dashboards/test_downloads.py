@@ -8,7 +8,7 @@ import pytest
 from support import run, value
 
 from drivehouse.dashboards import exporting
-from drivehouse.dashboards.exporting import Order, archive
+from drivehouse.dashboards.exporting import ROW_KEYS, Order, archive, preview
 from drivehouse.dashboards.filters import Filter
 from drivehouse.dashboards.layout import csv_text
 from drivehouse.dashboards.source import Source
@@ -49,3 +49,32 @@ def test_a_download_has_a_limit(demo, monkeypatch):
     monkeypatch.setattr(exporting, "MAX_DOWNLOAD_ROWS", 5)
     with pytest.raises(DrivehouseError, match="a download holds 5"):
         archive(Source(demo.store, demo.store.snapshot()), Order(Filter(("psi",)), ExportOptions(("psi",))))
+
+
+@pytest.mark.parametrize(
+    ("dataset", "table", "where"),
+    [
+        ("dreamer", "samples", "NOT is_held_out"),
+        ("dreamer", "candidates", "selected AND candidates.speed > 8"),
+        ("dreamer", "instructions", "label = 'lane_left' AND path IS NOT NULL"),
+        ("psi", "intents", "annotator_order = 1"),
+        ("psi", "intent_votes", "agreement > 0.6"),
+        ("psi", "questions", "hash(question_id) % 2 = 0"),
+        ("counterfactual", "hazards", "length(description) % 2 = 0"),
+    ],
+)
+def test_where_keeps_the_rows_that_the_command_line_keeps(demo, tmp_path, dataset, table, where):
+    options = ExportOptions((dataset,), table=table, allow_held_out=True)
+    order = Order(Filter((dataset,), where=where), options)
+    assert order.stated.where == where
+    result = run(demo, *shlex.split(order.stated.command(str(tmp_path / "out")))[1:])
+    assert result.exit_code == 0, result.stderr
+    written = json.loads((tmp_path / "out" / "manifest.json").read_text())["rows"]
+    assert [split["rows"] for split in preview(Source(demo.store, demo.store.snapshot()), order).rows] == [written]
+    assert written < value(demo, f"SELECT count(*) FROM {table} WHERE dataset = '{dataset}'")
+
+
+@pytest.mark.parametrize("table", ROW_KEYS)
+def test_a_key_names_one_row(demo, table):
+    key = Order(Filter(()), ExportOptions(table=table)).row_key
+    assert value(demo, f"SELECT count(*) = count(DISTINCT (dataset, scene_id, {key})) FROM {table}")

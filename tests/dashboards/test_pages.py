@@ -80,6 +80,9 @@ def test_on_one_dataset(one, page):
         ("models", {"tab": "Slices", "dataset": "counterfactual", "task": "hazard"}),
         ("models", {"tab": "A against B", "dataset": "psi"}),
         ("frame", {"dataset": "psi"}),
+        ("export", {"dataset": "dreamer", "table": "candidates", "where": "selected AND speed > 8"}),
+        ("export", {"dataset": "psi", "table": "intent_votes"}),
+        ("export", {"dataset": "counterfactual", "table": "hazards"}),
     ],
 )
 def test_other_sections(demo, page, url):
