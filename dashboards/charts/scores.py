@@ -16,12 +16,14 @@ def intervals(rows: pl.DataFrame, category: str, title: str, colours: Mapping[st
         alt.Y(f"{category}:N", sort=order, title=None, axis=WIDE_LABELS), tooltip=tooltips(rows)
     )
     base = base.encode(yOffset="model:N") if is_grouped else base
-    marks = base.mark_bar(cursor="pointer", opacity=0.85).encode(
+    # Within a group, only a bar of a fixed thickness is centred on its whisker.
+    marks = base.mark_bar(cursor="pointer", opacity=0.85, height=11 if is_grouped else alt.Undefined).encode(
         alt.X("value:Q", title=title, axis=alt.Axis(tickCount=8)), colour(rows, "model", colours, legend=is_grouped)
     )
-    whiskers = outlined_rule(base.encode(x="low:Q", x2="high:Q"))
-    chart = marks + whiskers
-    return sized(chart, 14 * len(rows) + 12 * len(order) + 130) if is_grouped else tall(chart, len(rows), 110)
+    chart = marks + outlined_rule(base.encode(x="low:Q", x2="high:Q"))
+    if is_grouped:
+        return sized(chart, (16 * rows["model"].n_unique() + 12) * len(order) + 130)
+    return tall(chart, len(rows), 110)
 
 
 def against_horizon(rows: pl.DataFrame, title: str, colours: Mapping[str, str]) -> Chart:

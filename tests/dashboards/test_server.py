@@ -62,6 +62,16 @@ def port(demo, tmp_path_factory):
         yield port
 
 
+@contextmanager
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    playwright.expect.set_options(timeout=30_000)
+    with playwright.sync_playwright() as driver:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        chromium = driver.chromium.launch(executable_path=CHROMIUM, args=quiet)
+        yield chromium.new_page(viewport={"width": 1500, "height": 1100}), playwright.expect
+
+
 def websocket_status(port, host, origin):
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=10)
     handshake = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
@@ -100,15 +110,40 @@ def test_a_taken_port_is_refused(house):
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="no Chromium on PATH")
+def test_the_sidebar_names_the_filter_after_a_menu_click(port):
+    with browser() as (page, expect):
+        page.goto(f"http://127.0.0.1:{port}/trajectories?dataset=us_eval&difficulty=hard&where=speed>1&search=e")
+        sidebar = page.get_by_test_id("stSidebar")
+        expect(sidebar.get_by_role("textbox", name="Where")).to_have_value("speed>1")
+        for title, last in [
+            ("Models", "How to read this"),
+            ("Export", "Rows by split"),
+            ("Trajectories", "Where they end"),
+        ]:
+            page.get_by_role("link", name=title).first.click()
+            expect(page.get_by_text(last)).to_be_visible()
+            expect(page.locator('[data-stale="true"]')).to_have_count(0)
+            expect(sidebar.get_by_role("combobox", name="Dataset")).to_have_value("us_eval")
+            expect(sidebar.get_by_role("combobox", name="Difficulty")).to_have_value("hard")
+            expect(sidebar.get_by_role("textbox", name="Where")).to_have_value("speed>1")
+            expect(sidebar.get_by_role("textbox", name="Objective contains")).to_have_value("e")
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="no Chromium on PATH")
+def test_whiskers_run_through_the_middle_of_their_bars(port):
+    with browser() as (page, expect):
+        page.goto(f"http://127.0.0.1:{port}/models?tab=Slices&by=difficulty")
+        bars = page.locator('path[aria-roledescription="bar"]')
+        whiskers = page.locator('line[aria-roledescription="rule mark"][stroke="#222"]')
+        expect(whiskers.first).to_be_attached()
+        middles = "marks => marks.map(mark => mark.getBoundingClientRect()).map(box => box.y + box.height / 2)"
+        assert sorted(whiskers.evaluate_all(middles)) == pytest.approx(sorted(bars.evaluate_all(middles)), abs=1)
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="no Chromium on PATH")
 def test_from_a_chart_to_a_frame_and_a_query(demo, port):
-    playwright = pytest.importorskip("playwright.sync_api")
-    expect, home, requested = playwright.expect, f"http://127.0.0.1:{port}", []
-    expect.set_options(timeout=30_000)
-    with playwright.sync_playwright() as driver:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        page = driver.chromium.launch(executable_path=CHROMIUM, args=quiet).new_page(
-            viewport={"width": 1500, "height": 1100}
-        )
+    home, requested = f"http://127.0.0.1:{port}", []
+    with browser() as (page, expect):
         page.on("request", lambda request: requested.append(request.url))
 
         page.goto(f"{home}/hazards")
