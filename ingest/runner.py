@@ -18,7 +18,7 @@ from drivehouse.queries.errors import DrivehouseError, InputError
 from drivehouse.queries.report import SYNTHETIC_NOTE, Report
 from drivehouse.queries.sqltext import Row, fetch_rows
 from drivehouse.warehouse.keys import first_repeated_key
-from drivehouse.warehouse.memory import STREAMING_LIMITS_MB, with_bounded_memory
+from drivehouse.warehouse.memory import KEY_CHECK_LIMITS_MB, with_bounded_memory
 from drivehouse.warehouse.schema import TABLES
 from drivehouse.warehouse.session import Session
 from drivehouse.warehouse.snapshot import Dataset, Snapshot
@@ -132,7 +132,7 @@ def _verify(store: Store, dataset: Dataset) -> None:
             first = f" The first fault: {InputError(**_place(rejects[0]))}" if rejects else ""
             raise DrivehouseError(f"{dataset.source} holds no usable frame, so nothing was ingested.{first}")
         for table in (table for table in TABLES.values() if dataset.rows(table.name)):
-            if key := with_bounded_memory(session, STREAMING_LIMITS_MB, partial(first_repeated_key, session, table)):
+            if key := with_bounded_memory(session, KEY_CHECK_LIMITS_MB, partial(first_repeated_key, session, table)):
                 raise InputError(dataset.source, f"two rows of {table.name} have the same key: {key}")
 
 

@@ -11,9 +11,10 @@ from drivehouse.warehouse.session import Session
 
 Result = TypeVar("Result")
 
-STREAMING_LIMITS_MB = (256, 1000)
+KEY_CHECK_LIMITS_MB = (256, 2000)
+EXPORT_LIMITS_MB = (512, 2000)
 SCORING_LIMITS_MB = (2000,)
-_MB_PER_THREAD = 128  # Each needs buffers of its own within the limit.
+_MB_PER_THREAD = 256  # Each needs buffers of its own within the limit.
 
 
 def with_bounded_memory(session: Session, limits_mb: Sequence[int], work: Callable[[], Result]) -> Result:
@@ -22,12 +23,12 @@ def with_bounded_memory(session: Session, limits_mb: Sequence[int], work: Callab
     Joins and sorts spill to disk. Some aggregates, such as list(), cannot. A locked session keeps its own limit.
     """
     for limit_mb in () if _setting(session, "lock_configuration") else limits_mb:
-        threads = min(int(_setting(session, "threads")), max(1, limit_mb // _MB_PER_THREAD))
+        threads = min(int(_setting(session, "threads")), max(2, limit_mb // _MB_PER_THREAD))
         settings = {"memory_limit": f"{limit_mb}MB", "threads": threads, "preserve_insertion_order": False}
         try:
             with _settings(session, settings), session.explaining_errors():
                 return work()
-        except DrivehouseError as error:
+        except (DrivehouseError, OSError) as error:  # Arrow passes on a streamed query's error as an OSError.
             if not re.search("Out of Memory|failed to (allocate|pin)", str(error)):
                 raise
     with session.explaining_errors():

@@ -141,7 +141,7 @@ def test_a_locked_down_session_can_export(demo, read, out):
 
 
 def test_a_query_that_cannot_spill_is_given_more_memory(clips, read, out, monkeypatch):
-    monkeypatch.setattr(runner, "STREAMING_LIMITS_MB", (8,))
+    monkeypatch.setattr(runner, "EXPORT_LIMITS_MB", (8,))
     clips.export(out, query="SELECT len(list_reverse(list(range))) AS n FROM range(3000000)")
     assert read(out) == {"data": [{"n": 3_000_000}]}
 

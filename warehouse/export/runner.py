@@ -16,7 +16,7 @@ from drivehouse.warehouse.export.notes import caveats
 from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.plan import Plan, plan_export
 from drivehouse.warehouse.export.writing import write_splits
-from drivehouse.warehouse.memory import STREAMING_LIMITS_MB, with_bounded_memory
+from drivehouse.warehouse.memory import EXPORT_LIMITS_MB, with_bounded_memory
 from drivehouse.warehouse.read_only import require_one_select
 from drivehouse.warehouse.session import Session
 from drivehouse.warehouse.transaction import sync
@@ -56,7 +56,7 @@ def export(
                 notes = _write_descriptions(folder, plan, manifest)
             return _report(session, plan, notes, _closing(session, out, manifest, recorded))
 
-        return with_bounded_memory(session, STREAMING_LIMITS_MB, run)
+        return with_bounded_memory(session, EXPORT_LIMITS_MB, run)
 
 
 def _plan(session: Session, options: ExportOptions, dry_run: bool) -> Plan:
