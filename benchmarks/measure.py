@@ -14,6 +14,8 @@ from pathlib import Path
 from statistics import median
 
 HERE = Path(__file__).parent
+# Some containers set this, and every process would then compile its imports anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @dataclass(frozen=True)

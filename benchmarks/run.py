@@ -110,11 +110,11 @@ def dashboard(bench):
     full = bench.once("lake-with-models", add_models)
     for page in program("dashboard_pages").answer:
         on_full, on_demo = (partial(program, "first_view", lake, page, demo) for lake in (full, demo))
-        yield Result(f"Dashboard: {page}", alternate(on_full, on_demo, min(3, bench.repeats)), 3)
+        yield Result(f"Dashboard: {page}", alternate(on_full, on_demo, bench.repeats), 3)
 
 
 def ten_times(bench):
-    repeats = min(3, bench.repeats)
+    repeats = bench.repeats
     large, small = (partial(bench.ingest, bench.sources(times) / "dreamer") for times in (10, 1))
     pairs = alternate(large, small, repeats)
     large()
@@ -141,7 +141,7 @@ BENCHMARKS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}; by default all")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the sources here, for the next run to reuse")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):

@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 KEY_CHECK_LIMITS_MB = (256, 2000)
 EXPORT_LIMITS_MB = (512, 2000)
-SCORING_LIMITS_MB = (2000,)
+SCORING_LIMITS_MB = (2500,)
 _MB_PER_THREAD = 256  # Each needs buffers of its own within the limit.
 
 

@@ -10,7 +10,7 @@ from drivehouse.queries.evaluation.selection import select_frames
 from drivehouse.queries.sqltext import Row, fetch_rows, fetch_value, literal, report_sql
 
 MISS_THRESHOLD_M = 2.0
-_POINTS_PER_PASS = 25_000_000
+_POINTS_PER_PASS = 30_000_000
 RECORDED_FUTURE_NOTE = (
     "Counterfactual's recorded future is what the car did without the inserted hazard. It is not a safe "
     "response to it, so a low error on edited images is no sign of safety."
