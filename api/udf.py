@@ -1,7 +1,7 @@
 """The SQL macros as Polars functions of the same names: `frame.select(udf.ade("path", "future"))`."""
 
 from drivehouse.queries.count_udf import class_counts, hazard_distribution
-from drivehouse.queries.hazard_udf import hazard_category, hazard_type
+from drivehouse.queries.hazards.udf import hazard_category, hazard_type
 from drivehouse.queries.path_udf import ade, fde, maneuver, max_error, path_length, speed
 
 __all__ = [

@@ -18,8 +18,8 @@ from drivehouse.dashboards.pages import (
 )
 from drivehouse.dashboards.source import Source
 from drivehouse.queries.errors import explaining_os_errors
-from drivehouse.warehouse.snapshot import Snapshot
-from drivehouse.warehouse.store import Store
+from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.snapshot import Snapshot
 
 # By URL path: title, icon and function.
 PAGES = {

@@ -18,7 +18,8 @@ from drivehouse.dashboards.filters import Filter
 from drivehouse.dashboards.source import Source, cached, cached_large
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.report import Report
-from drivehouse.warehouse import sandbox
+from drivehouse.warehouse.engine import sandbox
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.card import dataset_card
 from drivehouse.warehouse.export.manifest import CARD_NAME, MANIFEST_NAME
 from drivehouse.warehouse.export.notes import caveats
@@ -26,7 +27,6 @@ from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.plan import plan_export
 from drivehouse.warehouse.export.runner import export
 from drivehouse.warehouse.export.writing import write_splits
-from drivehouse.warehouse.session import Session
 
 MAX_DOWNLOAD_ROWS, MAX_DOWNLOAD_MB = 250_000, 200
 _IS_AMONG = "(dataset, scene_id, frame) IN (SELECT (dataset, scene_id, frame) FROM {})"

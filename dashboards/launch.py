@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from drivehouse.queries.errors import DrivehouseError
-from drivehouse.warehouse.store import Store
+from drivehouse.warehouse.store.folder import Store
 
 HOST = "127.0.0.1"
 # Streamlit puts its script's folder first on sys.path, so the script has a folder to itself.

@@ -6,7 +6,7 @@ from streamlit import net_util
 from streamlit.web import bootstrap
 
 from drivehouse.dashboards.launch import HOST, SCRIPT
-from drivehouse.warehouse.sandbox_child import exit_when_stdin_closes
+from drivehouse.warehouse.engine.sandbox_child import exit_when_stdin_closes
 
 SETTINGS: dict[str, object] = {
     "server.address": HOST,

@@ -11,11 +11,11 @@ import pyarrow as pa
 import streamlit as st
 
 from drivehouse.dashboards.query import MATCHING_TABLE, FreeFilter, Query
-from drivehouse.warehouse import sandbox
+from drivehouse.warehouse.engine import sandbox
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.media import ImageReader
-from drivehouse.warehouse.session import Session
-from drivehouse.warehouse.snapshot import Snapshot
-from drivehouse.warehouse.store import Store
+from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.snapshot import Snapshot
 
 _COMMENT_LINE = re.compile(r"^\s*--.*\n", re.MULTILINE)
 

@@ -15,9 +15,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from drivehouse.ingest.decoding import decode, read_json, whole_number
-from drivehouse.ingest.files import CUT_SHORT, open_input, read_lines
-from drivehouse.ingest.sink import BadValueError, located
+from drivehouse.ingest.parsing.decoding import decode, read_json, whole_number
+from drivehouse.ingest.parsing.errors import BadValueError, located
+from drivehouse.ingest.parsing.files import CUT_SHORT, open_input, read_lines
 from drivehouse.queries.errors import DrivehouseError, InputError, unknown_name
 
 OFFICIAL_TRACK = "official_track"

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from drivehouse.ingest.parsing.errors import BadValueError
 from drivehouse.ingest.records import is_null
-from drivehouse.ingest.sink import BadValueError
-from drivehouse.warehouse.field_columns import common_type
+from drivehouse.warehouse.engine.field_columns import common_type
 from drivehouse.warehouse.schema import BIGINT, BOOLEAN, DOUBLE, TEXT
 
 # With leading zeros, or more digits than a BIGINT has, it is an id.

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from drivehouse.ingest.decoding import convert
-from drivehouse.ingest.path_arrays import ANCHOR_TOLERANCE_M, Array, mirrored, point_lists
+from drivehouse.ingest.parsing.decoding import convert
+from drivehouse.ingest.parsing.errors import BadValueError
+from drivehouse.ingest.parsing.path_arrays import ANCHOR_TOLERANCE_M, Array, mirrored, point_lists
 from drivehouse.ingest.records import Batch, is_null
-from drivehouse.ingest.sink import BadValueError
 from drivehouse.ingest.waypoints import Points, read_points
 from drivehouse.queries.errors import DrivehouseError
 

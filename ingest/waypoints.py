@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drivehouse.ingest.decoding import convert, decode
-from drivehouse.ingest.limits import MAX_MODES, MAX_PATH_POINTS
-from drivehouse.ingest.path_arrays import Array
+from drivehouse.ingest.parsing.decoding import convert, decode
+from drivehouse.ingest.parsing.errors import BadValueError
+from drivehouse.ingest.parsing.limits import MAX_MODES, MAX_PATH_POINTS
+from drivehouse.ingest.parsing.path_arrays import Array
 from drivehouse.ingest.records import Batch, is_null
-from drivehouse.ingest.sink import BadValueError
 
 _TAGGED = re.compile(r"<wp>([^<]*)</wp>", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?", re.IGNORECASE | re.ASCII)

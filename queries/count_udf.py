@@ -5,7 +5,7 @@ from typing import TypeVar
 import polars as pl
 
 from drivehouse.queries.errors import DrivehouseError
-from drivehouse.queries.hazard_udf import hazard_category
+from drivehouse.queries.hazards.udf import hazard_category
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 

@@ -65,7 +65,7 @@ def load_definition(name: str) -> Definition:
 @cache
 def _hazard_definitions() -> dict[str, Definition]:
     """The macros generated from the vocabulary. Their private helpers travel with `hazard_type`."""
-    from drivehouse.queries.hazard_rules import sql_macros
+    from drivehouse.queries.hazards.rules import sql_macros
 
     macros = sql_macros()
     category = macros.pop("hazard_category")

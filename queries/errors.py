@@ -20,6 +20,10 @@ class InputError(DrivehouseError):
         return f"{place}: {self.reason}"
 
 
+class OutsideSourceError(DrivehouseError):
+    """A path in a source's files that leads out of the source."""
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> DrivehouseError:
     """Build the error for a mistyped name, with the nearest match and the names that exist."""
     import difflib

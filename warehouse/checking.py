@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from drivehouse.queries.checks import Check, sql_checks
 from drivehouse.queries.report import SYNTHETIC_NOTE, Report
 from drivehouse.queries.sqltext import Row
-from drivehouse.warehouse.keys import repeated_keys_sql
+from drivehouse.warehouse.engine.keys import repeated_keys_sql
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.schema import TABLES
-from drivehouse.warehouse.session import Session
-from drivehouse.warehouse.snapshot import DataFile
+from drivehouse.warehouse.store.snapshot import DataFile
 
 LISTED_ROWS = 100
 

@@ -4,8 +4,9 @@ from drivehouse.queries.definitions import Definition, definition_names, load_de
 from drivehouse.queries.errors import unknown_name
 from drivehouse.queries.report import Report
 from drivehouse.queries.sqltext import Row, fetch_rows
-from drivehouse.warehouse.schema import DATASETS, MODELS, TABLES, Table
-from drivehouse.warehouse.session import Session
+from drivehouse.warehouse.engine.fact_views import DATASETS
+from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.schema import MODELS, TABLES, Table
 
 _ALL_TABLES = {**TABLES, DATASETS.name: DATASETS, MODELS.name: MODELS}
 # Where a view takes the meaning of a column that it does not describe itself: the first of these that has it.

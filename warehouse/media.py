@@ -9,16 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.errors import OutsideSourceError
 
 MAX_IMAGE_BYTES = 128 * 2**20
 _VIDEO_FRAME = re.compile(r"(.+)#frame=(\d+)")
 _LEADS_OUTSIDE = re.compile(r"^/|^[A-Za-z]:|(^|/)\.\.(/|$)|\x00")
 _IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"RIFF", b"GIF8", b"BM")
-
-
-class OutsideSourceError(DrivehouseError):
-    """A path in a source's files that leads out of the source."""
 
 
 def relative_reference(reference: str) -> str:

@@ -13,6 +13,7 @@ class Column(NamedTuple):
     name: str
     type: str
     description: str
+    since_format: int = 1  # In a file of an earlier format, it reads as NULL.
 
 
 class Table(NamedTuple):
@@ -22,8 +23,8 @@ class Table(NamedTuple):
     columns: tuple[Column, ...]
 
 
-_DATASET = ("dataset", TEXT, "Name of the dataset in this warehouse.")
-_SCENE = (_DATASET, ("scene_id", TEXT, "The source's own id of the clip, video or route."))
+DATASET_COLUMN = ("dataset", TEXT, "Name of the dataset in this warehouse.")
+_SCENE = (DATASET_COLUMN, ("scene_id", TEXT, "The source's own id of the clip, video or route."))
 _FRAME = (*_SCENE, ("frame", BIGINT, "The source's own: timestamp_us for PhysicalAI, else the frame number."))
 _AGENT = ("agent", TEXT, "ego, or the id of a track within its scene.")
 _EXTRA = ("extra", TEXT, "JSON object of the source's fields that have no column, in the source's own axes.")
@@ -34,12 +35,12 @@ _MODEL = (
 _FRAME_KEY = ("dataset", "scene_id", "frame")
 
 
-def _table(name: str, description: str, key: tuple[str, ...], *columns: tuple[str, str, str]) -> Table:
+def declare_table(name: str, description: str, key: tuple[str, ...], *columns: tuple[str, str, str] | Column) -> Table:
     return Table(name, description, key, tuple(Column(*column) for column in columns))
 
 
 _STORED = (
-    _table(
+    declare_table(
         "scenes",
         "One row per clip, video or route.",
         ("dataset", "scene_id"),
@@ -52,7 +53,7 @@ _STORED = (
         ("route_ok", BOOLEAN, "SimLingo: the route's result passes the official loader's rule."),
         ("route_result", TEXT, "SimLingo: the route's result as JSON, with scores and infractions."),
     ),
-    _table(
+    declare_table(
         "frames",
         "One row per labelled moment.",
         _FRAME_KEY,
@@ -65,7 +66,7 @@ _STORED = (
         ("image", TEXT, "Relative to the source: a file, a member of camera/*.zip, or VIDEO#frame=N."),
         _EXTRA,
     ),
-    _table(
+    declare_table(
         "trajectories",
         "One row per frame with ego motion: ego frame, x forward, y left, metres, seconds, radians.",
         _FRAME_KEY,
@@ -73,7 +74,7 @@ _STORED = (
         ("past", PATH, "Path up to and including t = 0."),
         ("future", PATH, "Path after t = 0."),
     ),
-    _table(
+    declare_table(
         "candidates",
         "One row per frame and side: a generated lane change and its check fields.",
         (*_FRAME_KEY, "side"),
@@ -101,7 +102,7 @@ _STORED = (
         ("track_err_max", FLOAT, "Largest distance from the shifted route in metres."),
         ("speed", FLOAT, "Ego speed at t = 0 in m/s."),
     ),
-    _table(
+    declare_table(
         "intents",
         "One row per statement of what an agent means to do.",
         (*_FRAME_KEY, "task", "agent", "annotator", "label"),
@@ -115,7 +116,7 @@ _STORED = (
         ("reason", TEXT, "The annotator's explanation, on key frames."),
         _EXTRA,
     ),
-    _table(
+    declare_table(
         "hazards",
         "One row per hazard inserted into a frame.",
         _FRAME_KEY,
@@ -129,7 +130,7 @@ _STORED = (
         ("image_width", INTEGER, "Width of the frame in pixels; NULL if its image was absent at ingest."),
         ("image_height", INTEGER, "Height of the frame in pixels; NULL likewise."),
     ),
-    _table(
+    declare_table(
         "boxes",
         "One row per object in a frame. Track ids may repeat across object types.",
         (*_FRAME_KEY, "agent", "object_type"),
@@ -142,7 +143,7 @@ _STORED = (
         ("y2", DOUBLE, "Bottom edge in pixels."),
         _EXTRA,
     ),
-    _table(
+    declare_table(
         "poses",
         "One row per raw world pose around a frame: body to world, right-handed.",
         (*_FRAME_KEY, "timestamp_us"),
@@ -151,7 +152,7 @@ _STORED = (
         *((axis, DOUBLE, f"World {axis} in metres.") for axis in "xyz"),
         *((f"q{part}", DOUBLE, f"Quaternion {part}.") for part in "xyzw"),
     ),
-    _table(
+    declare_table(
         "questions",
         "One row per LLaVA question, at its window's last observed frame.",
         ("dataset", "scene_id", "question_id"),
@@ -166,7 +167,7 @@ _STORED = (
         ("label", TEXT, "That answer as cross, not_cross or not_sure."),
         _EXTRA,
     ),
-    _table(
+    declare_table(
         "bypasses",
         "One row per frame of an expert bypass. Its answer is in intents.",
         (*_FRAME_KEY, "segment"),
@@ -176,7 +177,7 @@ _STORED = (
         ("side", TEXT, "left or right."),
         ("visible", BOOLEAN, "The cause is visible in the image."),
     ),
-    _table(
+    declare_table(
         "predictions",
         "One row per model, frame, variant and mode.",
         (*_FRAME_KEY, "model", "variant", "mode"),
@@ -186,8 +187,10 @@ _STORED = (
         ("mode_rank", INTEGER, "1 for the most probable mode; ties, and no probabilities, go by position."),
         ("probability", DOUBLE, "The model's probability, if it gave one."),
         ("path", PATH, "The predicted path; NULL where the output was invalid."),
+        Column("fault", TEXT, "Why the output was invalid.", 2),
+        Column("text", TEXT, "The model's own words, where they were invalid.", 2),
     ),
-    _table(
+    declare_table(
         "answers",
         "One row per model, frame, variant, task, and agent or question.",
         (*_FRAME_KEY, "model", "variant", "task", "agent", "question_id"),
@@ -200,19 +203,20 @@ _STORED = (
         ("probability", DOUBLE, "The model's probability of cross, or of a hazard."),
         ("text", TEXT, "The model's own words."),
         ("box", BOX, "[x0, y0, x1, y1] of the hazard it saw, in pixels."),
+        Column("category", TEXT, "The hazard's category, where the model gave it outright.", 2),
     ),
-    _table(
+    declare_table(
         "hazard_corrections",
         "One row per scene whose hazard category you corrected.",
         ("dataset", "scene_id"),
         *_SCENE,
         ("category", TEXT, "The category that replaces the computed one."),
     ),
-    _table(
+    declare_table(
         "rejects",
         "One row per input row that --skip-bad left out.",
         (),
-        _DATASET,
+        DATASET_COLUMN,
         ("file", TEXT, "The file, relative to the source."),
         (
             "line",
@@ -225,35 +229,20 @@ _STORED = (
 
 TABLES = {table.name: table for table in _STORED}
 
-# These two are read from the snapshot, not from Parquet.
-DATASETS = _table(
-    "datasets",
-    "One row per dataset in the warehouse.",
-    ("dataset",),
-    _DATASET,
-    ("format", TEXT, "The reader that loaded it."),
-    ("synthetic", BOOLEAN, "Made by a sample writer: no evidence about the real dataset."),
-    ("scenes", BIGINT, "Rows in scenes."),
-    ("frames", BIGINT, "Rows in frames."),
-    ("candidates", BIGINT, "Rows in candidates."),
-    ("horizon_s", DOUBLE, "Nominal horizon of its paths in seconds."),
-    ("rate_hz", DOUBLE, "Points per second in its paths."),
-    ("licence", TEXT, "The source's licence."),
-    ("use_limits", TEXT, "What the source says it may be used for."),
-    ("source", TEXT, "Where it was ingested from."),
-    ("fingerprint", TEXT, "Digest of the source's label files."),
-)
-MODELS = _table(
+# This one is read from the snapshot, not from Parquet.
+MODELS = declare_table(
     "models",
     "One row per submission: model, dataset, task and variant.",
     ("model", "dataset", "task", "variant"),
     _MODEL[0],
-    _DATASET,
+    DATASET_COLUMN,
     ("task", TEXT, "trajectory, hazard, or a task of intents."),
     _MODEL[1],
     ("n", BIGINT, "Rows stored."),
     ("modes", INTEGER, "Most modes in any one frame, for trajectories."),
     ("made_for", TEXT, "For crossing, the truth its file was made for: votes, official or questions."),
     ("warning", TEXT, "The classic mistake that it looks like, if any."),
-    ("source", TEXT, "The submitted file."),
+    ("truth_changed", BOOLEAN, "The dataset was ingested again with another truth after it was submitted."),
+    ("misread", TEXT, "Another reading of its numbers that fits the changed truth far better. It then has no rank."),
+    ("source", TEXT, "The submitted files."),
 )

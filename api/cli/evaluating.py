@@ -7,23 +7,19 @@ import click
 from drivehouse.cli.options import (
     Command,
     format_option,
-    map_option,
-    rate_option,
     show_option,
+    task_option,
     with_warehouse,
-    y_right_option,
 )
 from drivehouse.cli.output import print_report
 from drivehouse.house import Warehouse
-from drivehouse.queries.labels import CROSSING_TRUTHS, TASKS
-
-_task_option = click.option("--task", type=click.Choice(TASKS), help="Default: what the submitted data holds.")
+from drivehouse.queries.labels import CROSSING_TRUTHS
 
 
 def _selection_options(command: Command) -> Command:
     options = (
         click.option("--dataset", multiple=True, required=True, help="Repeatable; datasets are never pooled."),
-        _task_option,
+        task_option,
         click.option("--truth", type=click.Choice(CROSSING_TRUTHS), help="For crossing. Default: each file's own."),
         click.option("--where", metavar="SQL", help="Keep the frames whose row of samples meets this."),
         click.option("--hard", is_flag=True, help="Keep the frames whose difficulty is hard."),
@@ -37,26 +33,6 @@ def _selection_options(command: Command) -> Command:
     for option in reversed(options):
         command = option(command)
     return command
-
-
-@click.command()
-@click.argument("file")
-@click.option("--model", required=True, help="The model's name.")
-@click.option("--dataset", required=True, help="The dataset that it was run on.")
-@rate_option
-@map_option
-@click.option("--variant", help="original or edited for Counterfactual; left or right for lane changes.")
-@_task_option
-@y_right_option
-@format_option
-@with_warehouse
-def submit(house: Warehouse, file: str, output_format: str | None, **options: Any) -> None:
-    """Store a model's paths or answers, from JSONL, a JSON array, Parquet or PSI's result JSON.
-
-    \b
-    drivehouse submit out.jsonl --model mine --dataset de_eval --rate 10
-    """
-    print_report(house.submit(file, **options), output_format)
 
 
 @click.command()
@@ -86,18 +62,4 @@ def compare(house: Warehouse, a: str, b: str, show: str | None, output_format: s
     print_report(house.compare(a, b, **options), output_format, show)
 
 
-@click.command()
-@click.argument("file")
-@click.option("--dataset", default="counterfactual", show_default=True, help="The dataset whose hazards to correct.")
-@format_option
-@with_warehouse
-def correct(house: Warehouse, file: str, dataset: str, output_format: str | None) -> None:
-    """Correct hazard categories, from a CSV or JSONL file of scene_id and category. An empty one undoes it.
-
-    \b
-    drivehouse correct categories.csv
-    """
-    print_report(house.correct(file, dataset=dataset), output_format)
-
-
-COMMANDS = (submit, leaderboard, compare, correct)
+COMMANDS = (leaderboard, compare)

@@ -8,6 +8,7 @@ import click
 
 from drivehouse.cli.output import note
 from drivehouse.house import Warehouse
+from drivehouse.queries.labels import TASKS
 
 Command = Callable[..., Any]
 
@@ -18,6 +19,7 @@ format_option = click.option(
     "--format", "output_format", type=click.Choice(["table", "csv", "json"]), help="Default: table."
 )
 show_option = click.option("--show", metavar="SECTION", help="Print only this section of the report.")
+task_option = click.option("--task", type=click.Choice(TASKS), help="Default: what the submitted data holds.")
 rate_option = click.option(
     "--rate",
     type=float,

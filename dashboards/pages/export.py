@@ -11,7 +11,7 @@ from drivehouse.dashboards.source import Source
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.report import SYNTHETIC_NOTE, Report
 from drivehouse.warehouse.export.options import SOURCE_SPLIT, ExportOptions
-from drivehouse.warehouse.snapshot import Dataset
+from drivehouse.warehouse.store.snapshot import Dataset
 
 # What can be exported, with the columns that it can be balanced on.
 _TABLES = {

@@ -15,7 +15,7 @@ from drivehouse.dashboards.source import Source
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.evaluation.trajectories import RECORDED_FUTURE_NOTE
 from drivehouse.warehouse.results import json_value
-from drivehouse.warehouse.snapshot import Dataset
+from drivehouse.warehouse.store.snapshot import Dataset
 
 _OFFERED_SCENES = 300
 _TABLES = {

@@ -12,7 +12,7 @@ from drivehouse.dashboards.pictures import Box, show_picture
 from drivehouse.dashboards.query import Query, query
 from drivehouse.dashboards.routes import frame_link
 from drivehouse.dashboards.source import Source
-from drivehouse.queries.hazard_rules import CATEGORIES
+from drivehouse.queries.hazards.rules import CATEGORIES
 
 _DRAWN_BOXES = 500
 _PAIRS_PER_PAGE = 6

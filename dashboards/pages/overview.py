@@ -11,7 +11,7 @@ from drivehouse.dashboards.routes import page
 from drivehouse.dashboards.source import Source
 from drivehouse.queries.report import SYNTHETIC_NOTE
 from drivehouse.warehouse.checking import CheckReport
-from drivehouse.warehouse.snapshot import Dataset
+from drivehouse.warehouse.store.snapshot import Dataset
 
 _PAGE_FOR_TABLE = {
     "trajectories": ("trajectories", "Trajectories"),

@@ -16,8 +16,8 @@ from drivehouse.dashboards.query import FRAME_KEY
 from drivehouse.dashboards.source import Source, cached, cached_large
 from drivehouse.queries.report import Report
 from drivehouse.warehouse.describe import describe
+from drivehouse.warehouse.engine.sandbox import LIMITS, Answer, run_query
 from drivehouse.warehouse.results import write_json
-from drivehouse.warehouse.sandbox import LIMITS, Answer, run_query
 
 _SHOWN_ROWS = 1000
 _CHART_PARAMETERS = dict.fromkeys(("chart", "x", "y", "colour"))

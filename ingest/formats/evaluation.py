@@ -9,7 +9,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from drivehouse.ingest.decoding import (
+from drivehouse.ingest.formats.reader import Reader, Shard, Source, identify_files
+from drivehouse.ingest.formats.sink import Sink
+from drivehouse.ingest.formats.synthetic_label import is_synthetic
+from drivehouse.ingest.parsing.decoding import (
     Finite,
     Int64,
     Name,
@@ -19,19 +22,21 @@ from drivehouse.ingest.decoding import (
     first_json_lines,
     require_label,
 )
-from drivehouse.ingest.files import CUT_SHORT, read_lines
-from drivehouse.ingest.marker import is_synthetic
-from drivehouse.ingest.path_arrays import ANCHOR_TOLERANCE_M, Array, grid_paths
-from drivehouse.ingest.sink import BadValueError, Sink
-from drivehouse.ingest.source import Reader, Shard, Source, identify_files
+from drivehouse.ingest.parsing.errors import BadValueError
+from drivehouse.ingest.parsing.files import CUT_SHORT, read_lines
+from drivehouse.ingest.parsing.path_arrays import ANCHOR_TOLERANCE_M, Array, grid_paths
+from drivehouse.queries.facts import Facts
 from drivehouse.warehouse.media import relative_reference
-from drivehouse.warehouse.snapshot import Facts
 
 MAIN_FILE = "dataset.jsonl"
 _STEP_S = 0.25
 PAST_TIMES_S = np.arange(-8, 1) * _STEP_S
 FUTURE_TIMES_S = np.arange(1, 25) * _STEP_S
 _BATCH_ROWS = 2048
+_HARD_FRAMES = (
+    "'hard' frames were selected on one base model's errors, so they are hard for that model above all, "
+    "and its relatives will look worse on them than others."
+)
 _DE_COUNTS = {"frames": 19_999, "frames hard": 2_860, "frames easy": 17_139}
 
 Poses = list[tuple[Finite, Finite, Finite]]
@@ -77,6 +82,7 @@ def detect(folder: Path, names: set[str]) -> Source | None:
             horizon_s=6.0,
             rate_hz=1 / _STEP_S,
             published=_DE_COUNTS if country == "DE" else {},
+            cautions={"trajectory": _HARD_FRAMES},
         ),
         plan=lambda scratch: [shard],
         own_folders=("camera", "chunk_*"),

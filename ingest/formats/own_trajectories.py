@@ -10,18 +10,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drivehouse.ingest.decoding import extra_json, number_or_none
-from drivehouse.ingest.marker import is_synthetic
+from drivehouse.ingest.formats.reader import Shard, Source, identify_files
+from drivehouse.ingest.formats.sink import Sink
+from drivehouse.ingest.formats.synthetic_label import is_synthetic
+from drivehouse.ingest.parsing.decoding import extra_json, number_or_none
+from drivehouse.ingest.parsing.errors import BadValueError
 from drivehouse.ingest.records import ALIASES, Batch, frame_number, is_null, read_batches
 from drivehouse.ingest.scalar_fields import ScalarFields
-from drivehouse.ingest.sink import BadValueError, Sink
-from drivehouse.ingest.source import Shard, Source, identify_files
 from drivehouse.ingest.timed_paths import Paths, Timing, read_paths
 from drivehouse.ingest.waypoints import NO_VALUE
-from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.errors import DrivehouseError, OutsideSourceError
+from drivehouse.queries.facts import Facts
 from drivehouse.queries.sqltext import Row
-from drivehouse.warehouse.media import OutsideSourceError, relative_reference
-from drivehouse.warehouse.snapshot import Facts
+from drivehouse.warehouse.media import relative_reference
 
 _SCENE_FIELDS = ("split", "country", "town", "chunk")
 _FRAME_FIELDS = ("objective", "difficulty", "image", "speed", "time_s")

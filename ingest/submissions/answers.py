@@ -4,9 +4,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from drivehouse.ingest.decoding import Finite, convert, match_label, number_or_none, require_label
+from drivehouse.ingest.parsing.decoding import Finite, convert, match_label, number_or_none, require_label
+from drivehouse.ingest.parsing.errors import BadValueError
 from drivehouse.ingest.records import OFFICIAL_TRACK, Batch, is_null
-from drivehouse.ingest.sink import BadValueError
 from drivehouse.ingest.submissions.staging import Staging, staged_table
 from drivehouse.queries.evaluation.tasks import tasks_of
 from drivehouse.queries.labels import TASK_LABELS, label_of_sentence

@@ -1,17 +1,15 @@
 """Tells the submitter what a leaderboard will make of a submission."""
 
-from collections import Counter
 from dataclasses import replace
 
 from drivehouse.ingest.submissions.matching import first_unknown
 from drivehouse.ingest.submissions.mistakes import likely_mistake
 from drivehouse.ingest.submissions.staging import Staging
-from drivehouse.queries.evaluation.selection import Selection
-from drivehouse.queries.evaluation.tasks import scorings_for
-from drivehouse.queries.sqltext import Row, fetch_rows, report_sql
-from drivehouse.warehouse.session import Session
-from drivehouse.warehouse.snapshot import Snapshot, Submission
-from drivehouse.warehouse.store import Store
+from drivehouse.queries.evaluation.statuses import count_statuses
+from drivehouse.queries.sqltext import Row
+from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.snapshot import Snapshot, Submission
 
 
 def assess(store: Store, alone: Snapshot, counts: list[Row]) -> tuple[list[Row], list[Submission]]:
@@ -20,24 +18,13 @@ def assess(store: Store, alone: Snapshot, counts: list[Row]) -> tuple[list[Row],
     rows = []
     with Session(store, alone) as session:
         for count in counts:
-            statuses = _statuses(session, model, dataset, count["task"], count["variant"])
+            statuses = count_statuses(session, model, dataset, count["task"], count["variant"])
             failures = {
                 "invalid": statuses["invalid"] + statuses["unreadable"],
                 "too_short": statuses["too_short"],
             }
             rows.append({"model": model, "dataset": dataset, **count, "missing": statuses["missing"], **failures})
         return rows, [replace(each, warning=likely_mistake(session, each)) for each in alone.submissions]
-
-
-def _statuses(session: Session, model: str, dataset: str, task: str, variant: str | None) -> Counter[str]:
-    if task == "hazard":
-        sql = report_sql("hazard_statuses")
-        rows = fetch_rows(session, sql, {"dataset": dataset, "variant": variant})
-    else:
-        scorings_for(session, [dataset], Selection(task=task))[0].select_items([model])
-        sql = "SELECT status, count(*) AS n FROM _items WHERE coalesce(board = $variant, true) GROUP BY status"
-        rows = fetch_rows(session, sql, {"variant": variant})
-    return Counter({row["status"]: row["n"] for row in rows})
 
 
 def notes_for(

@@ -8,21 +8,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from drivehouse.ingest.decoding import require_label
-from drivehouse.ingest.discovery import absolute
-from drivehouse.ingest.files import read_whole
-from drivehouse.ingest.limits import MAX_LINE_BYTES
+from drivehouse.ingest.parsing.decoding import require_label
+from drivehouse.ingest.parsing.errors import BadValueError
+from drivehouse.ingest.parsing.files import read_whole
+from drivehouse.ingest.parsing.limits import MAX_LINE_BYTES
 from drivehouse.ingest.records import Batch, is_null, read_batches
-from drivehouse.ingest.sink import BadValueError
+from drivehouse.ingest.running.discovery import absolute
 from drivehouse.queries.errors import InputError
-from drivehouse.queries.hazard_rules import CATEGORIES
+from drivehouse.queries.hazards.rules import CATEGORIES
 from drivehouse.queries.report import Report
 from drivehouse.queries.sqltext import fetch_rows
-from drivehouse.warehouse.parquet import TableWriter
-from drivehouse.warehouse.session import Session
-from drivehouse.warehouse.snapshot import Corrections
-from drivehouse.warehouse.store import Store
-from drivehouse.warehouse.transaction import Notify, writing
+from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.parquet import TableWriter
+from drivehouse.warehouse.store.snapshot import Corrections
+from drivehouse.warehouse.store.transaction import Notify, writing
 
 
 def correct(store: Store, data: Any, dataset: str, notify: Notify) -> Report:

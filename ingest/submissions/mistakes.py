@@ -1,9 +1,8 @@
 """Recognises the classic mistakes in a submission, by how it lies against the truth."""
 
-from drivehouse.queries.evaluation.selection import Selection
-from drivehouse.queries.evaluation.tasks import scorings_for
+from drivehouse.queries.evaluation.statuses import count_statuses
 from drivehouse.queries.sqltext import Connection, fetch_rows, fetch_value, report_sql
-from drivehouse.warehouse.snapshot import Submission
+from drivehouse.warehouse.store.snapshot import Submission
 
 _SAMPLE_ROWS = 5000
 _MIN_SUSPECT_ANSWERS = 20
@@ -16,9 +15,8 @@ def likely_mistake(connection: Connection, submission: Submission) -> str | None
     largest_px = "SELECT max(list_max(box)) FROM answers WHERE variant = ?"
     if 0 < (fetch_value(connection, largest_px, [submission.variant]) or 0) <= 1:
         return "the boxes lie within 0 to 1, which looks normalised. Give them in pixels."
-    scorings_for(connection, [submission.dataset], Selection(task=submission.task))[0].select_items([submission.model])
-    is_perfect = f"SELECT count(*) >= {_MIN_SUSPECT_ANSWERS} AND min(value) = 1 FROM _items WHERE status = 'ok'"
-    if fetch_value(connection, is_perfect):
+    statuses = count_statuses(connection, *submission.key)
+    if statuses["right"] == statuses["ok"] >= _MIN_SUSPECT_ANSWERS:
         return "every answer is right, which looks like the truth itself. --map names the model's own field."
     return None
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from drivehouse.ingest.decoding import Finite, convert
-from drivehouse.ingest.path_arrays import Array
+from drivehouse.ingest.parsing.decoding import Finite, convert
+from drivehouse.ingest.parsing.errors import BadValueError
+from drivehouse.ingest.parsing.path_arrays import Array
 from drivehouse.ingest.records import Batch, is_null
-from drivehouse.ingest.sink import BadValueError
 from drivehouse.ingest.submissions.staging import Staging, staged_table
 from drivehouse.ingest.timed_paths import read_paths
 

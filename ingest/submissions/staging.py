@@ -5,13 +5,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from drivehouse.ingest.decoding import require_label
+from drivehouse.ingest.parsing.decoding import require_label
+from drivehouse.ingest.parsing.errors import BadValueError
 from drivehouse.ingest.records import Batch, frame_number, is_null
-from drivehouse.ingest.sink import BadValueError
 from drivehouse.ingest.timed_paths import Timing
 from drivehouse.queries.labels import IMAGE_VARIANTS, SIDES
 from drivehouse.queries.sqltext import Row
-from drivehouse.warehouse.parquet import arrow_schema, as_table
+from drivehouse.warehouse.store.parquet import arrow_schema, as_table
 
 _STORED = {column.name: column for table in ("predictions", "answers") for column in arrow_schema(table)}
 STAGED_SCHEMA = pa.schema(

@@ -9,9 +9,9 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from drivehouse.ingest.discovery import absolute
-from drivehouse.ingest.files import without_cycle_collection
+from drivehouse.ingest.parsing.files import without_cycle_collection
 from drivehouse.ingest.records import Batch, read_batches
+from drivehouse.ingest.running.discovery import absolute
 from drivehouse.ingest.submissions import answers, paths
 from drivehouse.ingest.submissions.assessment import assess, notes_for
 from drivehouse.ingest.submissions.matching import match
@@ -22,12 +22,13 @@ from drivehouse.queries.evaluation.tasks import dataset_row, tasks_of
 from drivehouse.queries.labels import BASELINES
 from drivehouse.queries.report import Report
 from drivehouse.queries.sqltext import Row, fetch_value
-from drivehouse.warehouse.parquet import ROW_GROUP_ROWS, TableWriter, arrow_schema
-from drivehouse.warehouse.session import Session
-from drivehouse.warehouse.snapshot import Submission
-from drivehouse.warehouse.store import Store, file_sha256
-from drivehouse.warehouse.table_views import read_files_sql
-from drivehouse.warehouse.transaction import Notify, Transaction, writing
+from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.engine.table_views import read_files_sql
+from drivehouse.warehouse.scores import with_current_scores
+from drivehouse.warehouse.store.folder import Store, file_sha256
+from drivehouse.warehouse.store.parquet import ROW_GROUP_ROWS, TableWriter, arrow_schema
+from drivehouse.warehouse.store.snapshot import Submission
+from drivehouse.warehouse.store.transaction import Notify, Transaction, writing
 
 _FIELDS = ("scene_id", "frame", "variant", *paths.FIELDS, *answers.FIELDS)
 _KEY_COLUMNS = ("scene_id", "frame", "agent")
@@ -91,7 +92,8 @@ def _commit(transaction: Transaction, added: list[Submission]) -> None:
     submissions = {submission.key: submission for submission in (*transaction.base.submissions, *added)}
     models, datasets = (", ".join(dict.fromkeys(getattr(s, name) for s in added)) for name in ("model", "dataset"))
     transaction.commit(
-        replace(transaction.base, submissions=tuple(submissions.values())), f"submit {models} for {datasets}"
+        with_current_scores(transaction, replace(transaction.base, submissions=tuple(submissions.values()))),
+        f"submit {models} for {datasets}",
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy.spatial.transform import Rotation
 
-from drivehouse.ingest.marker import mark_synthetic
+from drivehouse.ingest.formats.synthetic_label import mark_synthetic
 from drivehouse.ingest.synthetic.containers import write_file
 from drivehouse.ingest.synthetic.drawing import Figure, box_of, png_bytes
 from drivehouse.ingest.synthetic.hazards import HAZARDS, Hazard

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from drivehouse.ingest.marker import MARKER_NAME, mark_synthetic
+from drivehouse.ingest.formats.synthetic_label import MARKER_NAME, mark_synthetic
 from drivehouse.ingest.synthetic.carla_routes import BYPASS_SCENARIOS, FIRST_FRAME, Routes, sample_routes
 from drivehouse.ingest.synthetic.containers import Arrays, write_npz, write_tar_gz
 from drivehouse.ingest.synthetic.dreamer_candidates import sample_block

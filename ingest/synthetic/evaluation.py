@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
-from drivehouse.ingest.marker import mark_synthetic
+from drivehouse.ingest.formats.synthetic_label import mark_synthetic
 from drivehouse.ingest.synthetic.containers import write_file, write_json, write_stored_zip
 from drivehouse.ingest.synthetic.drawing import png_bytes
 from drivehouse.ingest.synthetic.motion import Drives, Floats, sample_drives

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from drivehouse.ingest.marker import mark_synthetic
+from drivehouse.ingest.formats.synthetic_label import mark_synthetic
 from drivehouse.ingest.synthetic.motion import Floats
 from drivehouse.queries.labels import TASK_LABELS
 from drivehouse.queries.sqltext import Connection, Row, fetch_rows

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from drivehouse.ingest.marker import mark_synthetic
+from drivehouse.ingest.formats.synthetic_label import mark_synthetic
 from drivehouse.ingest.synthetic.containers import write_json
 from drivehouse.ingest.synthetic.psi_annotators import driving_decisions, intent_annotation, sample_annotators
 from drivehouse.ingest.synthetic.psi_street import FRAMES_PER_S, Street, sample_street, write_video

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from drivehouse.ingest.marker import mark_synthetic
+from drivehouse.ingest.formats.synthetic_label import mark_synthetic
 from drivehouse.ingest.synthetic.carla_routes import STEP_S, Routes, sample_routes
 from drivehouse.ingest.synthetic.containers import write_json_gz
 from drivehouse.ingest.synthetic.simlingo_drive import ExpertDrive, expert_drive, front_view

@@ -3,7 +3,7 @@ from builders import counterfactual_source, manifest_entry
 from support import board, line, run, value
 
 from drivehouse import DrivehouseError
-from drivehouse.queries.hazard_rules import CATEGORIES
+from drivehouse.queries.hazards.rules import CATEGORIES
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from builders import TRAIN_ROUTE, counterfactual_source, dreamer_main
+from real_files import av2_scenario
 from scipy import stats
 from support import REAL, board, de_record, de_source, line, needs_real_files, rows, run, run_json, write_jsonl
 
@@ -209,15 +210,13 @@ def test_copies_of_a_frame_do_not_narrow_the_interval(house, tmp_path):
 
 
 @needs_real_files
-def test_alpamayos_results_go_through_as_they_are(house):
-    file = REAL / "physicalai" / "alpamayo_results.json"
-    run_json(house, "ingest", file, "--name", "clips", "--rate", 10, "--map", "future=gt_xyz")
-    run_json(
-        house, "submit", file, "--model", "alpamayo", "--dataset", "clips", "--rate", 10, "--map", "waypoints=pred_xyz"
-    )
-    (row,) = run_json(house, "leaderboard", "--dataset", "clips")
-    assert (row["frames"], row["k"], row["horizon_s"], round(row["min_ade"], 6)) == (25, 6, 6.4, 0.639976)
-    assert rows(house, "SELECT warning FROM models") == [{"warning": None}]
+def test_av2s_figures_on_a_real_scenario(house, tmp_path):
+    file = write_jsonl(tmp_path / "case.jsonl", [av2_scenario()])
+    run_json(house, "ingest", file, "--name", "av2", "--rate", 10)
+    run_json(house, "submit", file, "--model", "six_speeds", "--dataset", "av2", "--rate", 10)
+    (row,) = run_json(house, "leaderboard", "--dataset", "av2")
+    found = [row[name] for name in ("k", "horizon_s", "ade", "min_fde", "brier_min_fde")]
+    assert found == pytest.approx([6, 6, 3.949025, 0.901027, 1.711027], abs=1e-6)
 
 
 @needs_real_files

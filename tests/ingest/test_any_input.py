@@ -27,16 +27,16 @@ from hypothesis import strategies as st
 from support import de_record, de_source, line, write_json, write_jsonl
 
 from drivehouse import DrivehouseError
-from drivehouse.ingest.locate import locate
+from drivehouse.ingest.parsing.errors import BadValueError
 from drivehouse.ingest.records import read_batches
-from drivehouse.ingest.shard_run import ShardJob, run_shard
-from drivehouse.ingest.sink import BadValueError
+from drivehouse.ingest.running.given_paths import sources_at
+from drivehouse.ingest.running.shards import ShardJob, run_shard
 from drivehouse.ingest.submissions.answers import stage_answers
 from drivehouse.ingest.submissions.paths import stage_paths
 from drivehouse.ingest.submissions.staging import Staging
 from drivehouse.ingest.timed_paths import Timing
 from drivehouse.ingest.waypoints import parse_waypoint_text
-from drivehouse.warehouse.store import Store
+from drivehouse.warehouse.store.folder import Store
 
 SEEDED = settings(
     derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -159,7 +159,7 @@ def test_readers(kind, data, skip_bad):
         store.data_folder.mkdir()
         files = sorted(file for file in (folder / "source").rglob("*") if file.is_file())
         spoil(data, files[data.draw(st.integers(0, len(files) - 1))])
-        (source,) = locate([path], "name", 4 if kind == "own" else None, {}, False)
+        (source,) = sources_at([path], "name", 4 if kind == "own" else None, {}, False)
         for shard in source.plan(folder):
             receipt = run_shard(ShardJob(store, "name", source.root, shard, shard.identify(), skip_bad))
             assert not any(map(store.fault_of, receipt.files))

@@ -2,8 +2,11 @@ import json
 import pickle
 
 import numpy as np
+import polars as pl
 import pytest
 from builders import counterfactual_source, manifest_entry, pose_window
+from scipy.interpolate import make_interp_spline
+from scipy.spatial.transform import Rotation, Slerp
 from support import REAL, needs_real_files, rows, value
 
 from drivehouse import DrivehouseError
@@ -87,19 +90,27 @@ def test_a_bad_pickle_names_its_field(house, tmp_path, changes, cause):
 
 
 @needs_real_files
-def test_real_pose_log_gives_the_published_ground_truth(house, tmp_path):
-    log = json.loads((REAL / "physicalai" / "egomotion_25cd4769.json").read_text())["frames"]
-    published = json.loads((REAL / "physicalai" / "alpamayo_results.json").read_text())[0]["gt_xyz"]
-    window = pose_window(
-        anchor_us=5_100_000,
-        past=[pose for pose in log if 3_100_000 <= pose["timestamp"] <= 5_100_000],
-        future=[pose for pose in log if 5_100_000 <= pose["timestamp"] <= 11_100_000],
+def test_a_real_pose_log_against_scipy(house, tmp_path):
+    log = pl.read_ipc(next((REAL / "av2").rglob("city_SE3_egovehicle.feather")))
+    log = (
+        log.select("qx", "qy", "qz", "qw", x="tx_m", y="ty_m", z="tz_m", timestamp=pl.col("timestamp_ns") // 1000)
+        .unique("timestamp", keep="first")
+        .sort("timestamp")
     )
-    future = ingest_window(house, tmp_path, window)["future"]
-    # 4 Hz and 10 Hz share every half second.
-    ours, theirs = np.column_stack([future["x"], future["y"]])[1::2], np.array(published)[4:60:5, :2]
-    assert len(ours) == 12
-    assert np.linalg.norm(ours - theirs, axis=1).max() < 0.001
+    anchor_us = log["timestamp"][0] + 9_000_000
+    times_s = (log["timestamp"].to_numpy() - anchor_us) / 1e6
+    window = pose_window(
+        anchor_us=anchor_us,
+        past=log.filter((times_s > -2.1) & (times_s <= 0)).to_dicts(),
+        future=log.filter((times_s > 0) & (times_s < 6.1)).to_dicts(),
+    )
+    sample = ingest_window(house, tmp_path, window)
+    position_m = make_interp_spline(times_s, log.select("x", "y", "z").to_numpy(), k=1)
+    world_from_ego = Slerp(times_s, Rotation.from_quat(log.select("qx", "qy", "qz", "qw").to_numpy()))(0).as_matrix()
+    for name, grid_s in (("past", np.arange(-8, 1) / 4), ("future", np.arange(1, 25) / 4)):
+        expected_m = (position_m(grid_s) - position_m(0)) @ world_from_ego
+        assert np.column_stack([sample[name]["x"], sample[name]["y"]]) == pytest.approx(expected_m[:, :2], abs=1e-6)
+    assert sample["future"]["x"][-1] > 10
 
 
 def test_a_retried_edit_and_a_padded_timestamp(house, tmp_path):

@@ -15,7 +15,7 @@ from support import de_record, de_source, start, value, write_jsonl
 
 from drivehouse import DrivehouseError
 from drivehouse.ingest.formats.counterfactual.safe_pickle import load_pickle
-from drivehouse.ingest.sink import BadValueError
+from drivehouse.ingest.parsing.errors import BadValueError
 from drivehouse.warehouse.media import ImageReader
 
 

@@ -9,7 +9,7 @@ import pytest
 from support import run, start
 
 from drivehouse import DrivehouseError
-from drivehouse.ingest import runner, shard_run
+from drivehouse.ingest.running import runner, shards
 from drivehouse.ingest.synthetic import dreamer, simlingo
 from drivehouse.warehouse.schema import TABLES
 
@@ -40,13 +40,13 @@ def all_rows(house):
 @pytest.fixture
 def not_in_this_process(local_rows, monkeypatch):
     """Workers import the product afresh, so only a SimLingo shard that runs here meets this."""
-    write = shard_run.TableWriter
+    write = shards.TableWriter
 
     def refuse(store, folder, dataset):
         assert dataset != "simlingo"
         return write(store, folder, dataset)
 
-    monkeypatch.setattr(shard_run, "TableWriter", refuse)
+    monkeypatch.setattr(shards, "TableWriter", refuse)
 
 
 def test_worker_processes(house, sources, local_rows, not_in_this_process, monkeypatch):

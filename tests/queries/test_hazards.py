@@ -12,7 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from drivehouse.queries import hazard_rules, hazard_udf
+from drivehouse.queries.hazards import rules as hazard_rules
+from drivehouse.queries.hazards import udf as hazard_udf
 
 Labels = list[tuple[str | None, str | None]]
 Classifier = Callable[[Sequence[str | None]], Labels]

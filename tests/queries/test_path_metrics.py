@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import pytest
+from real_files import av2_scenario
 from support import REAL, needs_real_files
 
 
@@ -161,9 +162,8 @@ def test_cases_of_the_av2_and_nuscenes_devkits(apply):
 
 
 @needs_real_files
-def test_reproduces_alpamayos_recorded_min_ade(apply):
-    clips = json.loads((REAL / "physicalai" / "alpamayo_results.json").read_text())
-    preds = [timed(mode, 10) for clip in clips for mode in clip["pred_xyz"]]
-    truths = [timed(clip["gt_xyz"], 10) for clip in clips for _ in clip["pred_xyz"]]
-    found = np.reshape(apply("ade", preds, truths), (25, 6)).min(axis=1)
-    assert found == pytest.approx([clip["min_ade"] for clip in clips], abs=1e-6)
+def test_reproduces_av2s_figures_on_a_real_scenario(apply):
+    case = av2_scenario()
+    modes, truths = [timed(mode, 10) for mode in case["waypoints"]], [timed(case["future"], 10)] * 6
+    found = apply("ade", modes, truths)[0], min(apply("fde", modes, truths))
+    assert found == pytest.approx((3.949025, 0.901027), abs=1e-6)

@@ -15,7 +15,7 @@ import pytest
 from PIL import Image, ImageChops
 from scipy.spatial.transform import Rotation
 
-from drivehouse.ingest.marker import is_synthetic
+from drivehouse.ingest.formats.synthetic_label import is_synthetic
 from drivehouse.ingest.synthetic import counterfactual, dreamer, dreamer_rules, evaluation, psi, simlingo
 
 TINY_WRITERS = {

@@ -15,7 +15,7 @@ from builders import (
 from PIL import Image
 from support import de_record, de_source, line, run, value, write_json, write_jsonl
 
-from drivehouse.warehouse.transaction import writing
+from drivehouse.warehouse.store.transaction import writing
 
 
 def findings(house):

@@ -16,7 +16,7 @@ from support import de_record, de_source, line, run, start, value, write_jsonl
 
 import drivehouse
 from drivehouse import DrivehouseError
-from drivehouse.warehouse.transaction import writing
+from drivehouse.warehouse.store.transaction import writing
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
@@ -24,7 +24,8 @@ STATE = "SELECT (SELECT list(scene_id ORDER BY scene_id) FROM samples), (SELECT 
 # Forks one child per step, which dies just before its nth change to the warehouse.
 KILLER = """
 import os, pickle, shutil, signal, sys
-import pandas, drivehouse.ingest.locate, drivehouse.ingest.runner, drivehouse.ingest.submissions.submit
+import pandas, drivehouse.ingest.running.given_paths, drivehouse.ingest.running.runner
+import drivehouse.ingest.submissions.submit
 from drivehouse.cli import cli
 
 template, folder, command = pickle.load(sys.stdin.buffer)

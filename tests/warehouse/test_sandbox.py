@@ -7,7 +7,7 @@ from support import de_record, de_source
 
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import quote_text
-from drivehouse.warehouse.sandbox import Limits, matching_frames, run_query
+from drivehouse.warehouse.engine.sandbox import Limits, matching_frames, run_query
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps a process's memory")
 
@@ -115,7 +115,9 @@ def test_modules_in_the_working_folder_shadow_nothing(small, tmp_path, monkeypat
 
 
 def test_a_child_ends_when_its_parent_is_gone():
-    script = "from drivehouse.warehouse.sandbox_child import *; exit_when_stdin_closes(); import time; time.sleep(60)"
+    script = (
+        "from drivehouse.warehouse.engine.sandbox_child import *\nexit_when_stdin_closes(); import time; time.sleep(60)"
+    )
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as child:
         child.stdin.close()
         assert child.wait(20) == 1

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import fetch_value
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.source import Source
-from drivehouse.warehouse.session import Session
 
 _LATERAL = {"y", "heading"}
 _EGO_FRAME_WORDS = {"waypoints", "past", "future", "path", "route"}

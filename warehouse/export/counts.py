@@ -1,9 +1,9 @@
 """Counts the staged rows per split and class."""
 
 from drivehouse.queries.sqltext import Row, fetch_rows, quote_name
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.sampling import MAX_CLASSES
 from drivehouse.warehouse.export.statements import statement
-from drivehouse.warehouse.session import Session
 
 # Columns that are counted wherever they are written. A label means something only within its task.
 _CLASSES = (

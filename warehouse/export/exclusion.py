@@ -4,10 +4,10 @@ from pathlib import Path
 
 from drivehouse.queries.errors import DrivehouseError, unknown_name
 from drivehouse.queries.sqltext import fetch_value
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.manifest import MANIFEST_NAME, read_manifest
 from drivehouse.warehouse.export.verification import written_scenes
-from drivehouse.warehouse.session import Session
-from drivehouse.warehouse.store import file_sha256
+from drivehouse.warehouse.store.folder import file_sha256
 
 
 def scenes_of(session: Session, name: str) -> list[str]:

@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.warehouse.export.manifest import MANIFEST_NAME, read_manifest
-from drivehouse.warehouse.store import Store
-from drivehouse.warehouse.transaction import sync
+from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.transaction import sync
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # The flag has the same value on Linux and macOS.
 

@@ -4,11 +4,11 @@ import re
 
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import fetch_rows, fetch_value, literal, quote_name
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.options import SOURCE_SPLIT, ExportOptions, shell_word
 from drivehouse.warehouse.export.source import Source
 from drivehouse.warehouse.export.splits import is_for_training
 from drivehouse.warehouse.export.statements import statement
-from drivehouse.warehouse.session import Session
 
 
 def narrowed(options: ExportOptions, condition: str) -> str:

@@ -8,10 +8,10 @@ from functools import lru_cache
 import pyarrow as pa
 
 from drivehouse.queries.errors import DrivehouseError
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.source import Source
 from drivehouse.warehouse.export.statements import statement
 from drivehouse.warehouse.media import ImageReader
-from drivehouse.warehouse.session import Session
 
 REFERENCE_COLUMNS = _REFERENCE, HOLDER, _OWN_DATASET = "_export_image", "_export_holder", "_export_dataset"
 _IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])

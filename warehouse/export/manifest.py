@@ -9,7 +9,7 @@ import msgspec
 
 from drivehouse.queries.errors import DrivehouseError, InputError
 from drivehouse.warehouse.export.options import ExportOptions
-from drivehouse.warehouse.snapshot import Dataset, Snapshot
+from drivehouse.warehouse.store.snapshot import Dataset, Snapshot
 
 MANIFEST_NAME, CARD_NAME = "manifest.json", "README.md"
 FORMAT_VERSION = 1

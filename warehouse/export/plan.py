@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from drivehouse.queries.sqltext import Row, fetch_rows, quote_name
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export import counts, exclusion, guards, images, staging
 from drivehouse.warehouse.export.axes import Mirror, plan_mirror
 from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.sampling import sample_rows
 from drivehouse.warehouse.export.source import Source, open_source
 from drivehouse.warehouse.export.splits import assign_scenes, split_names
-from drivehouse.warehouse.session import Session
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from drivehouse.warehouse.export.manifest import Manifest, SnapshotStamp, own_version
 from drivehouse.warehouse.export.plan import Plan
-from drivehouse.warehouse.snapshot import Snapshot
+from drivehouse.warehouse.store.snapshot import Snapshot
 
 
 def changed_counts(recorded: Manifest, plan: Plan) -> list[str]:

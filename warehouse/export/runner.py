@@ -6,6 +6,9 @@ from pathlib import Path
 from drivehouse.queries.errors import DrivehouseError, explaining_os_errors
 from drivehouse.queries.report import SYNTHETIC_NOTE, Report
 from drivehouse.queries.sqltext import expression
+from drivehouse.warehouse.engine.memory import EXPORT_LIMITS_MB, with_bounded_memory
+from drivehouse.warehouse.engine.read_only import require_one_select
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export import rebuild
 from drivehouse.warehouse.export.axes import describe_axes
 from drivehouse.warehouse.export.card import dataset_card
@@ -16,10 +19,7 @@ from drivehouse.warehouse.export.notes import caveats
 from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.plan import Plan, plan_export
 from drivehouse.warehouse.export.writing import write_splits
-from drivehouse.warehouse.memory import EXPORT_LIMITS_MB, with_bounded_memory
-from drivehouse.warehouse.read_only import require_one_select
-from drivehouse.warehouse.session import Session
-from drivehouse.warehouse.transaction import sync
+from drivehouse.warehouse.store.transaction import sync
 
 
 def export(

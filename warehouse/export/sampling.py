@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import fetch_rows, fetch_value, literal, quote_name
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.splits import is_for_evaluation
 from drivehouse.warehouse.export.statements import statement
-from drivehouse.warehouse.session import Session
 
 K = TypeVar("K")
 MAX_CLASSES = 1000

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from drivehouse.queries.definitions import definition_names, load_definition
 from drivehouse.queries.errors import DrivehouseError, unknown_name
 from drivehouse.queries.sqltext import fetch_rows, quote_text
+from drivehouse.warehouse.engine.fact_views import DATASETS
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.options import ExportOptions
-from drivehouse.warehouse.schema import DATASETS, MODELS, TABLES
-from drivehouse.warehouse.session import Session
+from drivehouse.warehouse.schema import MODELS, TABLES
 
 FRAME_KEY = TABLES["frames"].key
 SCENE_COLUMNS = (*(column.name for column in TABLES["scenes"].columns), "is_held_out")

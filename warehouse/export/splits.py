@@ -5,9 +5,9 @@ from itertools import accumulate
 
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import fetch_rows, fetch_value
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.options import SOURCE_SPLIT, ExportOptions, check_split_names
 from drivehouse.warehouse.export.statements import statement
-from drivehouse.warehouse.session import Session
 
 UNSPLIT = "data"
 _EVALUATION = re.compile(r"(?<![a-z])(val|valid|validation|dev|test|testing|eval|evaluation|h[eo]ld_?out)(?![a-z])")

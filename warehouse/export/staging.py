@@ -7,10 +7,10 @@ import re
 
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import expression, fetch_rows, fetch_value, literal, quote_name
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.source import FRAME_KEY, Source
 from drivehouse.warehouse.export.statements import statement
-from drivehouse.warehouse.session import Session
 
 
 def output_columns(source: Source, options: ExportOptions) -> list[str]:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import Row, fetch_rows
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.axes import describe_axes
 from drivehouse.warehouse.export.digest import ColumnDigests
 from drivehouse.warehouse.export.exclusion import recorded_name
@@ -16,7 +17,6 @@ from drivehouse.warehouse.export.manifest import FORMAT_VERSION, Credit, Manifes
 from drivehouse.warehouse.export.plan import Plan
 from drivehouse.warehouse.export.shards import write_shards
 from drivehouse.warehouse.export.verification import verify_files
-from drivehouse.warehouse.session import Session
 
 _BATCH_ROWS, _BATCH_ROWS_WITH_IMAGES = 8192, 16
 

@@ -3,18 +3,25 @@
 from functools import partial
 from pathlib import Path
 
-from drivehouse.ingest.decoding import first_json_lines
-from drivehouse.ingest.marker import is_synthetic
-from drivehouse.ingest.source import Reader, Shard, Source
-from drivehouse.warehouse.snapshot import Facts
+from drivehouse.ingest.formats.reader import Reader, Shard, Source
+from drivehouse.ingest.formats.synthetic_label import is_synthetic
+from drivehouse.ingest.parsing.decoding import first_json_lines
+from drivehouse.queries.facts import Facts, Task
+from drivehouse.queries.labels import IMAGE_VARIANTS
 
 MAIN_FILE = "manifest.jsonl"
+_RECORDED_FUTURE = (
+    "Counterfactual's recorded future is what the car did without the inserted hazard. It is not a safe "
+    "response to it, so a low error on edited images is no sign of safety."
+)
 _FACTS = Facts(
     licence="CC BY-NC 4.0",
     use_limits="Non-commercial research, with attribution. For evaluation only, not for training.",
     horizon_s=6.0,
     rate_hz=4.0,
     published={"scenes": 87, "objectives": 55},
+    tasks={"trajectory": Task("trajectories", IMAGE_VARIANTS), "hazard": Task("hazards", IMAGE_VARIANTS)},
+    cautions={"trajectory": _RECORDED_FUTURE},
 )
 
 

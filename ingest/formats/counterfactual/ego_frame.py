@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
-from drivehouse.ingest.path_arrays import Array
-from drivehouse.ingest.sink import BadValueError
+from drivehouse.ingest.parsing.errors import BadValueError
+from drivehouse.ingest.parsing.path_arrays import Array
 
 _MAX_HOLE_S = 1.0
 

@@ -8,17 +8,27 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from drivehouse.ingest.decoding import Finite, Int64, Name, convert, decode, extra_json, match_label, whole_number
-from drivehouse.ingest.files import read_lines, read_whole
 from drivehouse.ingest.formats.counterfactual.ego_frame import resample_in_ego_frame
 from drivehouse.ingest.formats.counterfactual.safe_pickle import load_pickle
 from drivehouse.ingest.formats.evaluation import FUTURE_TIMES_S, PAST_TIMES_S
-from drivehouse.ingest.limits import MAX_PATH_POINTS, MAX_PICKLE_BYTES
-from drivehouse.ingest.path_arrays import grid_paths
-from drivehouse.ingest.sink import BadValueError, Sink, located
-from drivehouse.ingest.source import Identity, digest, identify_files
-from drivehouse.queries.errors import DrivehouseError
-from drivehouse.warehouse.media import OutsideSourceError, path_inside, relative_reference
+from drivehouse.ingest.formats.reader import Identity, digest, identify_files
+from drivehouse.ingest.formats.sink import Sink
+from drivehouse.ingest.parsing.decoding import (
+    Finite,
+    Int64,
+    Name,
+    convert,
+    decode,
+    extra_json,
+    match_label,
+    whole_number,
+)
+from drivehouse.ingest.parsing.errors import BadValueError, located
+from drivehouse.ingest.parsing.files import read_lines, read_whole
+from drivehouse.ingest.parsing.limits import MAX_PATH_POINTS, MAX_PICKLE_BYTES
+from drivehouse.ingest.parsing.path_arrays import grid_paths
+from drivehouse.queries.errors import DrivehouseError, OutsideSourceError
+from drivehouse.warehouse.media import path_inside, relative_reference
 
 _POSE_FIELDS = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _IN_COLUMNS = {

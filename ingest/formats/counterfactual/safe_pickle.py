@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from drivehouse.ingest.files import CUT_SHORT
-from drivehouse.ingest.limits import MAX_NESTING
-from drivehouse.ingest.sink import BadValueError
+from drivehouse.ingest.parsing.errors import BadValueError
+from drivehouse.ingest.parsing.files import CUT_SHORT
+from drivehouse.ingest.parsing.limits import MAX_NESTING
 
 _MAX_TUPLE_ITEMS = 1_000_000
 

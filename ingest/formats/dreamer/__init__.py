@@ -17,9 +17,10 @@ from drivehouse.ingest.formats.dreamer.files import (
     unpack,
 )
 from drivehouse.ingest.formats.dreamer.frames import read_frames
-from drivehouse.ingest.marker import is_synthetic
-from drivehouse.ingest.source import Reader, Shard, Source, identify_files
-from drivehouse.warehouse.snapshot import Facts
+from drivehouse.ingest.formats.reader import Reader, Shard, Source, identify_files
+from drivehouse.ingest.formats.synthetic_label import is_synthetic
+from drivehouse.queries.facts import Facts, Task
+from drivehouse.queries.labels import SIDES
 
 _ARCHIVES = ("dreamer_lc_v2*.tar.gz", "dreamer_lc_v2*.tgz", "dreamer_lc_v2*.tar")
 _UNPACKED_FOLDER = "dreamer_lc_v2"
@@ -28,6 +29,11 @@ _FACTS = Facts(
     use_limits="Treat as non-commercial, like the SimLingo data that it labels.",
     horizon_s=2.5,
     rate_hz=4.0,
+    tasks={
+        "trajectory": Task("candidates", SIDES, truth_if="selected"),
+        "lane_change": Task("intents"),
+        "bypass": Task("intents"),
+    },
     published={
         "scenes": 16_255,
         "frames with a status": 2_061_176,

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from drivehouse.ingest.formats.dreamer.files import FRAME_BITS
 from drivehouse.ingest.formats.dreamer.npz import Npz
-from drivehouse.ingest.path_arrays import Array
+from drivehouse.ingest.parsing.path_arrays import Array
 from drivehouse.queries.errors import InputError
 
 Reject = Callable[[InputError], None]

@@ -7,8 +7,8 @@ from drivehouse.ingest.formats.carla_routes import STEP_S
 from drivehouse.ingest.formats.dreamer.batch import Batch, is_among, words
 from drivehouse.ingest.formats.dreamer.files import CLASSES, MAIN, Files, Routes
 from drivehouse.ingest.formats.dreamer.labels import class_one
-from drivehouse.ingest.path_arrays import Array, grid_paths, mirrored, point_lists
-from drivehouse.ingest.sink import Sink
+from drivehouse.ingest.formats.sink import Sink
+from drivehouse.ingest.parsing.path_arrays import Array, grid_paths, mirrored, point_lists
 from drivehouse.queries.labels import SIDES
 from drivehouse.queries.sqltext import Row
 

@@ -12,11 +12,11 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pyarrow as pa
 
-from drivehouse.ingest.files import CUT_SHORT, open_input
 from drivehouse.ingest.formats.dreamer.npz import Npz
-from drivehouse.ingest.limits import MAX_UNPACKED_BYTES, in_words
-from drivehouse.ingest.marker import MARKER_NAME
-from drivehouse.ingest.path_arrays import Array
+from drivehouse.ingest.formats.synthetic_label import MARKER_NAME
+from drivehouse.ingest.parsing.files import CUT_SHORT, open_input
+from drivehouse.ingest.parsing.limits import MAX_UNPACKED_BYTES, in_words
+from drivehouse.ingest.parsing.path_arrays import Array
 from drivehouse.queries.errors import InputError
 
 MAIN, CLASSES, BYPASSES = "lane_change_v2.npz", "cf_lane_change_v2.npz", "bypass_index.npz"

@@ -7,8 +7,8 @@ from drivehouse.ingest.formats.dreamer.batch import Batch, is_among, words
 from drivehouse.ingest.formats.dreamer.files import FRAME_BITS, MAIN, Files, Routes
 from drivehouse.ingest.formats.dreamer.labels import label_rows
 from drivehouse.ingest.formats.dreamer.npz import BATCH_ROWS
-from drivehouse.ingest.path_arrays import Array
-from drivehouse.ingest.sink import Sink
+from drivehouse.ingest.formats.sink import Sink
+from drivehouse.ingest.parsing.path_arrays import Array
 
 _STATUSES = ("evaluated", "skipped", "no_future")
 

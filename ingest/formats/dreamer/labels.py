@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drivehouse.ingest.decoding import require_label
 from drivehouse.ingest.formats.dreamer.batch import Batch, Reject, words
 from drivehouse.ingest.formats.dreamer.files import BYPASSES, CLASSES, Files, Routes
 from drivehouse.ingest.formats.dreamer.npz import Npz
-from drivehouse.ingest.path_arrays import Array
-from drivehouse.ingest.sink import located
+from drivehouse.ingest.parsing.decoding import require_label
+from drivehouse.ingest.parsing.errors import located
+from drivehouse.ingest.parsing.path_arrays import Array
 from drivehouse.queries.labels import SIDES, TASK_LABELS
 from drivehouse.queries.sqltext import Row
 

@@ -12,9 +12,9 @@ from typing import IO, Any, Self
 import numpy as np
 from numpy.lib import format as npy
 
-from drivehouse.ingest.files import CUT_SHORT, open_input
-from drivehouse.ingest.limits import MAX_LOOKUP_BYTES, MAX_PATH_POINTS, MAX_UNPACKED_BYTES, in_words
-from drivehouse.ingest.path_arrays import Array
+from drivehouse.ingest.parsing.files import CUT_SHORT, open_input
+from drivehouse.ingest.parsing.limits import MAX_LOOKUP_BYTES, MAX_PATH_POINTS, MAX_UNPACKED_BYTES, in_words
+from drivehouse.ingest.parsing.path_arrays import Array
 from drivehouse.queries.errors import InputError
 
 BATCH_ROWS = 65_536

@@ -5,15 +5,16 @@ from pathlib import Path
 
 from drivehouse.ingest.formats.psi.layout import PART_NAMES, list_videos, parts_of, question_files
 from drivehouse.ingest.formats.psi.tables import read_bucket
-from drivehouse.ingest.marker import is_synthetic
-from drivehouse.ingest.source import Reader, Shard, Source, bucket_of, digest, identify_files
-from drivehouse.warehouse.snapshot import Facts
+from drivehouse.ingest.formats.reader import Reader, Shard, Source, bucket_of, digest, identify_files
+from drivehouse.ingest.formats.synthetic_label import is_synthetic
+from drivehouse.queries.facts import Facts, Task
 
 _VIDEOS_PER_SHARD = 24
 _FACTS = Facts(
     licence="MIT for the upload; the original PSI dataset's terms apply too",
     use_limits="Labelled by the PSI study's annotators. Cite Chen et al. 2021, arXiv:2112.02604.",
     published={"scenes not eval": 204},
+    tasks=dict.fromkeys(("crossing", "speed", "direction"), Task("intents")),
 )
 
 

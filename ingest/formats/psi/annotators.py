@@ -7,8 +7,9 @@ from typing import Any
 
 import msgspec
 
-from drivehouse.ingest.decoding import Finite, Int64, convert, extra_json, read_json, require_label
-from drivehouse.ingest.sink import BadValueError, Sink
+from drivehouse.ingest.formats.sink import Sink
+from drivehouse.ingest.parsing.decoding import Finite, Int64, convert, extra_json, read_json, require_label
+from drivehouse.ingest.parsing.errors import BadValueError
 from drivehouse.queries.labels import TASK_LABELS
 from drivehouse.queries.sqltext import Row
 

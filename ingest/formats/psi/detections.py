@@ -6,9 +6,10 @@ from typing import Any
 
 import msgspec
 
-from drivehouse.ingest.decoding import Name, convert, extra_json, number_or_none
 from drivehouse.ingest.formats.psi.annotators import Box, frames_in_order
-from drivehouse.ingest.sink import BadValueError, Sink
+from drivehouse.ingest.formats.sink import Sink
+from drivehouse.ingest.parsing.decoding import Name, convert, extra_json, number_or_none
+from drivehouse.ingest.parsing.errors import BadValueError
 
 _SPEED = "speed(km/hr)"
 _NO_SPEED = ("", "nan", "none", "null", "n/a", "na")

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from drivehouse.ingest.decoding import read_json, require_label
-from drivehouse.ingest.sink import BadValueError, located
-from drivehouse.ingest.source import subfolders
+from drivehouse.ingest.formats.reader import subfolders
+from drivehouse.ingest.parsing.decoding import read_json, require_label
+from drivehouse.ingest.parsing.errors import BadValueError, located
 
 PART_NAMES = ("trainval", "PSI2.0_TrainVal", "PSI2.0_Test", "test")
 _KEY_FRAMES, _CV = "annotations/cognitive_annotation_key_frame", "annotations/cv_annotation"

@@ -8,8 +8,9 @@ from typing import Any
 
 import msgspec
 
-from drivehouse.ingest.decoding import Int64, Name, convert, extra_json, read_json
-from drivehouse.ingest.sink import BadValueError, Sink
+from drivehouse.ingest.formats.sink import Sink
+from drivehouse.ingest.parsing.decoding import Int64, Name, convert, extra_json, read_json
+from drivehouse.ingest.parsing.errors import BadValueError
 from drivehouse.queries.labels import label_of_sentence
 from drivehouse.queries.sqltext import Row
 from drivehouse.warehouse.media import relative_reference

@@ -9,8 +9,8 @@ from drivehouse.ingest.formats.psi.annotators import read_decisions, read_pedest
 from drivehouse.ingest.formats.psi.detections import read_detections
 from drivehouse.ingest.formats.psi.layout import Video, published_split
 from drivehouse.ingest.formats.psi.questions import read_questions, video_id_of
-from drivehouse.ingest.sink import Sink
-from drivehouse.ingest.source import bucket_of
+from drivehouse.ingest.formats.reader import bucket_of
+from drivehouse.ingest.formats.sink import Sink
 from drivehouse.queries.sqltext import Row
 
 _FRAMES_PER_S = 30

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from drivehouse.ingest.formats.carla_routes import SIMLINGO_LICENCE
+from drivehouse.ingest.formats.reader import Identity, Reader, Shard, Source, bucket_of, digest, subfolders
 from drivehouse.ingest.formats.simlingo.routes import FIELDS, RESULT_FILE, measurement_files, read_routes
-from drivehouse.ingest.marker import is_synthetic
-from drivehouse.ingest.source import Identity, Reader, Shard, Source, bucket_of, digest, subfolders
-from drivehouse.warehouse.snapshot import Facts
+from drivehouse.ingest.formats.synthetic_label import is_synthetic
+from drivehouse.queries.facts import Facts
 
 _BUCKETS = 64
 _ROUTE_DEPTH = 4

@@ -9,12 +9,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from drivehouse.ingest.decoding import Finite, convert, decode, extra_json
-from drivehouse.ingest.files import CUT_SHORT, describe_stand_in
 from drivehouse.ingest.formats.carla_routes import STEP_S, route_scenes
-from drivehouse.ingest.limits import MAX_MEASUREMENT_BYTES, in_words
-from drivehouse.ingest.path_arrays import Array, grid_paths, mirrored
-from drivehouse.ingest.sink import BadValueError, Sink
+from drivehouse.ingest.formats.sink import Sink
+from drivehouse.ingest.parsing.decoding import Finite, convert, decode, extra_json
+from drivehouse.ingest.parsing.errors import BadValueError
+from drivehouse.ingest.parsing.files import CUT_SHORT, describe_stand_in
+from drivehouse.ingest.parsing.limits import MAX_MEASUREMENT_BYTES, in_words
+from drivehouse.ingest.parsing.path_arrays import Array, grid_paths, mirrored
 from drivehouse.queries.errors import InputError
 from drivehouse.queries.sqltext import Row
 

@@ -5,7 +5,7 @@
 --   missing: Answers of the two that were not submitted.
 --   detected: It reported a hazard on the edited image.
 --   false_alarm: It did not report the original image as free of one.
---   named_category: The category of its text on the edited image.
+--   named_category: The category that it gave on the edited image, else that of its text.
 --   box_iou: Intersection over union of its box and the mask; NULL without a box.
 CREATE VIEW hazard_scores AS
 WITH given AS (
@@ -13,7 +13,7 @@ WITH given AS (
 ),
 paired AS (
     SELECT
-        dataset, scene_id, frame, model, hazard_category, mask_box, edited.text, edited.box,
+        dataset, scene_id, frame, model, hazard_category, mask_box, edited.text, edited.category, edited.box,
         (edited.label IS NOT NULL)::INTEGER + (original.label IS NOT NULL)::INTEGER AS answered,
         (edited.task IS NULL)::INTEGER + (original.task IS NULL)::INTEGER AS missing,
         edited.label IS NOT DISTINCT FROM 'detected' AS detected,
@@ -27,7 +27,7 @@ paired AS (
 )
 SELECT
     dataset, scene_id, frame, model, hazard_category, answered, missing, detected, false_alarm,
-    hazard_category(text) AS named_category,
+    coalesce(category, hazard_category(text)) AS named_category,
     shared_px / nullif(
         (box[3] - box[1]) * (box[4] - box[2]) + (mask_box[3] - mask_box[1]) * (mask_box[4] - mask_box[2]) - shared_px, 0
     ) AS box_iou

@@ -1,0 +1,65 @@
+"""The method that takes data out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from drivehouse.house.base import Base, PathLike, listed
+from drivehouse.queries.report import Report
+
+if TYPE_CHECKING:
+    pass
+
+
+class Exporting(Base):
+    def export(
+        self,
+        out: PathLike,
+        dataset: str | Sequence[str] = (),
+        *,
+        table: str | None = None,
+        query: str | None = None,
+        where: str | None = None,
+        columns: str | Sequence[str] = (),
+        split: str | Mapping[str, float] | None = None,
+        group_by: str | None = None,
+        seed: int = 0,
+        balance: str | Sequence[str] = (),
+        balance_all: bool = False,
+        limit: int | None = None,
+        exclude: PathLike | Sequence[PathLike] = (),
+        allow_held_out: bool = False,
+        images: bool = False,
+        y_right: bool = False,
+        shard_mb: float = 256.0,
+        from_manifest: PathLike | None = None,
+        dry_run: bool = False,
+        overwrite: bool = False,
+    ) -> Report:
+        """Write filtered Parquet splits to the folder `out`. Returns their counts, and the section `classes`."""
+        from drivehouse.warehouse.export.options import ExportOptions, column_names, split_text
+        from drivehouse.warehouse.export.runner import export
+
+        options = ExportOptions(
+            dataset=tuple(listed(dataset)),
+            table=table,
+            query=query,
+            where=where,
+            columns=column_names(columns),
+            split=split_text(split),
+            group_by=group_by,
+            seed=seed,
+            balance=column_names(balance),
+            balance_all=balance_all,
+            limit=limit,
+            exclude=tuple(name if isinstance(name, str) else str(Path(name).absolute()) for name in listed(exclude)),
+            allow_held_out=allow_held_out,
+            images=images,
+            y_right=y_right,
+            shard_mb=shard_mb,
+        )
+        manifest = None if from_manifest is None else Path(from_manifest)
+        with self.session() as session:
+            return export(session, Path(out), options, from_manifest=manifest, dry_run=dry_run, overwrite=overwrite)

@@ -1,0 +1,44 @@
+"""Methods that look after the warehouse."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from drivehouse.house.base import Base
+from drivehouse.queries.report import Report
+
+if TYPE_CHECKING:
+    from drivehouse.warehouse.store.upkeep import Vacuumed
+
+
+class Upkeep(Base):
+    def history(self) -> Report:
+        """The kept snapshots, oldest first."""
+        from drivehouse.warehouse.store import upkeep
+
+        return Report(upkeep.history(self.store))
+
+    def restore(self, snapshot: int) -> int:
+        """Make an earlier snapshot's contents current. Returns the new snapshot's number."""
+        from drivehouse.warehouse.store import upkeep
+
+        return upkeep.restore(self.store, snapshot, self.notify).number
+
+    def drop(self, name: str, *, kind: str | None = None) -> int:
+        """Drop a model, or a dataset with its submissions. Returns the new snapshot's number."""
+        from drivehouse.warehouse.store import upkeep
+
+        return upkeep.drop(self.store, name, kind, self.notify).number
+
+    def vacuum(self, *, keep_hours: float = 168, dry_run: bool = False) -> Vacuumed:
+        """Remove the snapshots superseded over `keep_hours` ago, and the files that no other needs."""
+        from drivehouse.warehouse.store import upkeep
+
+        return upkeep.vacuum(self.store, keep_hours, dry_run, self.notify)
+
+    def catalog(self) -> Path:
+        """Rebuild catalog.duckdb, as is needed after the warehouse has moved. Returns its path."""
+        from drivehouse.warehouse.store import upkeep
+
+        return upkeep.rebuild_catalog(self.store, self.notify)

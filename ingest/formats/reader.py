@@ -1,0 +1,87 @@
+"""What a reader gives the runner: a source, split into shards that can run anywhere, in any order."""
+
+import hashlib
+import os
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from drivehouse.ingest.formats.sink import Sink
+from drivehouse.ingest.parsing.files import read_lines
+from drivehouse.ingest.parsing.limits import MAX_UNPACKED_BYTES
+from drivehouse.queries.facts import Facts
+from drivehouse.warehouse.store.folder import file_sha256
+
+
+@dataclass(frozen=True)
+class Identity:
+    fingerprint: str  # Equal for any copy of the same labels.
+    stamp: str = ""  # Whatever else should make the shard run again, such as an image that has arrived.
+    size_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Both callables must pickle: use functools.partial over a module's functions."""
+
+    name: str
+    identify: Callable[[], Identity]
+    read: Callable[[Sink], None]
+
+
+@dataclass(frozen=True)
+class Source:
+    format: str
+    name: str
+    location: Path  # The folder, or the one file, that holds it.
+    root: Path  # The folder that its image references and rejected files are relative to.
+    synthetic: bool
+    facts: Facts
+    plan: Callable[[Path], Sequence[Shard]]  # Takes a scratch folder that workers can read too.
+    own_folders: tuple[str, ...] = ()  # Patterns of its subfolders, which hold no other dataset.
+    parses_in_python: bool = True  # Else its shards release the GIL, and threads serve as well as processes.
+    resumable: bool = False  # Finished shards outlive a failed ingest, for sources that take long.
+
+
+@dataclass(frozen=True)
+class Reader:
+    main_files: tuple[str, ...]  # Patterns of the file names that a user may give in place of the folder.
+    detect: Callable[[Path, set[str]], Source | None]  # Takes a folder and the names in it.
+
+
+def digest(parts: Iterable[object]) -> str:
+    return hashlib.sha256("\n".join(map(str, parts)).encode(errors="surrogateescape")).hexdigest()
+
+
+def identify_files(files: Sequence[Path], stamp: str = "") -> Identity:
+    """Identify label files by their content. One that is absent is the reader's to report."""
+    present = [path for path in files if path.is_file()]
+    return Identity(digest(map(_content_digest, present)), stamp, sum(path.stat().st_size for path in present))
+
+
+def _content_digest(path: Path) -> str:
+    """Identifying comes before reading, so it must not dwell on a file that reading would refuse at once."""
+    if path.suffix == ".jsonl":
+        lines = hashlib.sha256()
+        for _, line in read_lines(path):
+            lines.update(line)
+        return lines.hexdigest()
+    stat = path.stat()
+    return file_sha256(path) if stat.st_size <= MAX_UNPACKED_BYTES else digest([stat.st_size, stat.st_mtime_ns])
+
+
+def bucket_of(name: str, buckets: int) -> int:
+    """The same on every machine and in every run, unlike hash()."""
+    return zlib.crc32(name.encode(errors="surrogateescape")) % buckets
+
+
+def is_litter(name: str) -> bool:
+    """Hidden files, AppleDouble twins and the folder that macOS adds to zips."""
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def subfolders(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        return []
+    return sorted(Path(entry) for entry in os.scandir(folder) if not is_litter(entry.name) and entry.is_dir())

@@ -1,0 +1,48 @@
+"""Where a shard puts its rows, and the rows it cannot use."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from drivehouse.ingest.parsing.errors import located
+from drivehouse.queries.errors import InputError
+from drivehouse.warehouse.store.parquet import TableWriter
+
+
+class Sink:
+    def __init__(self, writer: TableWriter, folder: Path, skip_bad: bool) -> None:
+        self.write, self.write_rows = writer.write, writer.write_rows
+        self.facts: dict[str, Any] = {}  # Fields of Facts that only reading can tell.
+        self.notes: list[str] = []
+        self._folder, self._skip_bad = folder, skip_bad
+        self._rejects: list[dict[str, Any]] = []
+
+    def reject(self, error: InputError) -> None:
+        """Stop the ingest or, with --skip-bad, list the row in `rejects` and carry on."""
+        if not self._skip_bad:
+            raise SkippableInputError(error.file, error.reason, error.line)
+        file = Path(error.file)
+        name = file.relative_to(self._folder).as_posix() if file.is_relative_to(self._folder) else file.name
+        reason = error.reason.encode(errors="backslashreplace").decode()
+        self._rejects.append({"file": name, "line": error.line, "reason": reason})
+        if len(self._rejects) >= 10_000:
+            self.flush_rejects()
+
+    @contextmanager
+    def rejecting(self, file: object, line: int | None = None, part: str = "") -> Iterator[None]:
+        """Reject the row or file if the block finds it bad. The block must write nothing before that."""
+        try:
+            with located(file, line, part):
+                yield
+        except InputError as error:
+            self.reject(error)
+
+    def flush_rejects(self) -> None:
+        self.write_rows("rejects", self._rejects)
+        self._rejects = []
+
+
+class SkippableInputError(InputError):
+    def __str__(self) -> str:
+        return f"{super().__str__()}\nMend it, or pass --skip-bad to keep the good rows and list it in `rejects`."

@@ -1,0 +1,1 @@
+"""Files, data frames and text to Arrow columns. It knows no dataset and no warehouse."""

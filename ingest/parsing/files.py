@@ -1,0 +1,70 @@
+"""Opens input files, and names the ones that are not what their name says."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from drivehouse.ingest.parsing.limits import MAX_LINE_BYTES, in_words
+from drivehouse.queries.errors import InputError
+
+CUT_SHORT = "the file looks truncated or half-downloaded; download it again"
+_LFS_POINTER = b"version https://git-lfs"
+
+
+def describe_stand_in(head: bytes) -> str | None:
+    """Name what a download leaves in place of a file, from its first bytes."""
+    if not head:
+        return "the file is empty: it may be half-downloaded"
+    if head.startswith(_LFS_POINTER):
+        return "this is a Git LFS pointer, not the file itself; run `git lfs pull`, or download the file"
+    if head.lstrip()[:15].lower().startswith((b"<!doctype html", b"<html")):
+        return "this is a web page, not the file itself; download the raw file"
+    if not head[:64].strip(b"\0") and len(head) >= 64:
+        return f"it starts with zero bytes: {CUT_SHORT}"
+    return None
+
+
+def open_input(path: Path) -> BinaryIO:
+    if not path.is_file():
+        dangling = path.is_symlink() and not path.exists()
+        reason = "this link's target is missing, as after an unfinished download" if dangling else "no such file"
+        raise InputError(path, "not a regular file" if path.exists() else reason)
+    try:
+        stream = path.open("rb")
+    except OSError as error:
+        raise InputError(path, error.strerror or str(error)) from None
+    if stand_in := describe_stand_in(stream.peek(64)):
+        stream.close()
+        raise InputError(path, stand_in)
+    return stream
+
+
+def read_whole(path: Path, max_bytes: int) -> bytes:
+    with open_input(path) as stream:
+        if path.stat().st_size > max_bytes:
+            raise InputError(path, f"the file is over the limit of {in_words(max_bytes)}")
+        return stream.read()
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    """Yield the lines that are not blank, with their numbers from 1."""
+    with open_input(path) as stream:
+        for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), b""), start=1):
+            if len(line) > MAX_LINE_BYTES:
+                raise InputError(path, f"the line is over the limit of {in_words(MAX_LINE_BYTES)}", number)
+            if line.strip(b" \t\r\n\xef\xbb\xbf"):
+                yield number, line
+
+
+@contextmanager
+def without_cycle_collection() -> Iterator[None]:
+    """Parsed input has no cycles, and looking for them among millions of lists doubles a read's time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

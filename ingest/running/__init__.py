@@ -1,0 +1,1 @@
+"""Finds sources, runs their shards, and commits them."""

@@ -1,0 +1,76 @@
+"""The rules for what may enter a warehouse under which name."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from drivehouse.ingest.formats.reader import Source
+from drivehouse.queries.errors import DrivehouseError
+from drivehouse.warehouse.engine.field_columns import field_columns
+from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.snapshot import Snapshot
+from drivehouse.warehouse.store.transaction import Notify
+
+_DATASET_NAME = re.compile(r"\w[\w.-]{0,99}")
+
+
+def named_sources(found: Sequence[Source], name: str | None) -> list[Source]:
+    """The distinct sources, each under a name of its own."""
+    sources = list({(source.format, source.location): source for source in found}.values())
+    if name is not None:
+        if not _DATASET_NAME.fullmatch(name):
+            raise DrivehouseError(f"--name {name!r}: use up to 100 letters, digits, dots, hyphens and underscores.")
+        if len(sources) > 1:
+            places = ", ".join(str(source.location) for source in sources)
+            raise DrivehouseError(f"--name names one dataset, but {len(sources)} were found: {places}.")
+        return [replace(sources[0], name=name)]
+    by_name: dict[str, Source] = {}
+    for source in sources:
+        if (first := by_name.setdefault(source.name, source)) is not source:
+            raise DrivehouseError(
+                f"{first.location} and {source.location} would both be named '{source.name}'. "
+                "Ingest one of them, each under its own --name, or, if they are parts of one copy, its folder."
+            )
+    return sources
+
+
+def contents_to_build_on(base: Snapshot, sources: Sequence[Source]) -> Snapshot:
+    """Keep synthetic and real data out of one snapshot: real data displaces the demo, never the reverse."""
+    synthetic = [source for source in sources if source.synthetic]
+    if not synthetic:
+        return Snapshot() if base.is_synthetic else base
+    if len(synthetic) < len(sources) or (base.datasets and not base.is_synthetic):
+        raise DrivehouseError(
+            f"{synthetic[0].location} is synthetic, and synthetic data never shares a warehouse with real "
+            "data. Ingest it alone, into another folder (-w)."
+        )
+    return base
+
+
+def announce_displaced_demo(base: Snapshot, committed: Snapshot, notify: Notify) -> None:
+    if base.is_synthetic and not committed.is_synthetic:
+        names = [dataset.name for dataset in base.datasets] + sorted({s.model for s in base.submissions})
+        notify(
+            f"Real data has arrived, so the demo's synthetic datasets and models were dropped: {', '.join(names)}. "
+            f"`drivehouse restore {base.number}` brings them back."
+        )
+
+
+def announce_renamed_fields(committed: Snapshot, changed: Sequence[str], notify: Notify) -> None:
+    for name, column in field_columns(committed.datasets).items():
+        for dataset, key in column.keys.items():
+            if key != name and dataset in changed:
+                notify(f"{dataset}: samples already has another column {key}, so this field is {name} there.")
+
+
+def require_same_source(store: Store, contents: Snapshot, source: Source, fingerprint: str) -> None:
+    """A name may be refreshed from its own place, from more of its copy, or from the same labels elsewhere."""
+    for held in contents.datasets:
+        place = store.located(held.source)
+        has_grown = store.located(held.media_root) == source.root and place.is_relative_to(source.location)
+        same = held.format == source.format and (has_grown or held.fingerprint == fingerprint)
+        if held.name == source.name and not same:
+            raise DrivehouseError(
+                f"The name '{held.name}' is taken by a different source, {held.source}. Pass --replace to put "
+                f"{source.location} in its place, or --name to keep both."
+            )

@@ -1,0 +1,113 @@
+"""Where shards run: in this process, in local worker processes, or on a Dask cluster."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor, as_completed, wait
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from drivehouse.queries.errors import DrivehouseError
+from drivehouse.warehouse.startup import hide_pandas
+from drivehouse.warehouse.store.transaction import Notify, ignore_note
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_SCHEDULER_TIMEOUT_S = 10
+
+
+@dataclass(frozen=True)
+class Placement:
+    workers: int | None = None
+    scheduler: str | None = None
+    notify: Notify = ignore_note
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise DrivehouseError("--workers must be 1 or more.")
+        if self.workers and self.scheduler:
+            raise DrivehouseError("Give --workers or --scheduler, not both: a cluster has its own workers.")
+
+    def executor(self, jobs: int, wants_processes: bool) -> AbstractContextManager[Executor]:
+        """Threads start at once and suit native code; processes are for much work in Python."""
+        if self.scheduler:
+            return _cluster(self.scheduler, self.notify)
+        workers = max(1, min(self.workers or _cores(), jobs))
+        return _processes(workers) if wants_processes and workers > 1 else ThreadPoolExecutor(workers)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def _processes(workers: int) -> Iterator[Executor]:
+    # Unlike the standard pool, loky needs no `if __name__ == "__main__"` in the user's script.
+    from loky import ProcessPoolExecutor
+
+    with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),)) as executor:
+        try:
+            yield executor
+        except BrokenExecutor:
+            raise DrivehouseError(
+                "A worker process died, perhaps for lack of memory. Ingest again with fewer --workers."
+            ) from None
+
+
+def _start_worker(parent_id: int) -> None:
+    def exit_with_parent() -> None:
+        while os.getppid() == parent_id:
+            time.sleep(0.2)
+        os._exit(1)
+
+    hide_pandas()
+    if os.name == "posix":
+        threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str, notify: Notify) -> Iterator[Executor]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise DrivehouseError('--scheduler needs the cluster extra: pip install ".[cluster]"') from None
+    try:
+        client = Client(address, timeout=_SCHEDULER_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise DrivehouseError(f"No Dask scheduler answers at {address}: {error}") from None
+    # A client that loses its scheduler logs tracebacks, where one line below says it all.
+    logging.getLogger("distributed.client").addFilter(_has_no_traceback)
+    with client, client.get_executor(pure=False) as executor:
+        if not client.nthreads():
+            notify(f"The cluster at {address} has no workers yet. Waiting for one; Ctrl-C gives up.")
+        try:
+            yield executor
+        except CancelledError:
+            raise DrivehouseError(f"Lost the scheduler at {address}. Nothing was committed; ingest again.") from None
+        except KilledWorker as error:
+            raise DrivehouseError(f"One shard killed several workers in turn: {error}") from None
+
+
+def _has_no_traceback(record: logging.LogRecord) -> bool:
+    return not record.exc_info
+
+
+def run_all(
+    executor: Executor,
+    work: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    on_result: Callable[[Result], None] = lambda result: None,
+) -> list[Result]:
+    """Results in the order of `jobs`. After a failure, jobs that have not started never do."""
+    futures = [executor.submit(work, job) for job in jobs]
+    try:
+        for future in as_completed(futures):
+            on_result(future.result())
+    except BaseException:
+        wait([future for future in futures if not future.cancel()])
+        raise
+    return [future.result() for future in futures]

@@ -1,0 +1,1 @@
+"""Hazard descriptions to categories: the vocabulary, the grammar, and their Polars twins."""

@@ -1,0 +1,1 @@
+"""DuckDB over one snapshot: connections, table views and the sandbox."""

@@ -1,0 +1,156 @@
+"""The sandbox's process. It reads one line of JSON, and writes an Arrow stream and a byte: 1 if rows were left out."""
+
+import json
+import os
+import re
+import sys
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import duckdb
+
+from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.sqltext import expression, quote_name
+from drivehouse.warehouse.engine.read_only import require_one_select
+from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.export.options import ExportOptions
+from drivehouse.warehouse.export.source import open_source
+from drivehouse.warehouse.export.statements import statement
+from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.snapshot import Snapshot
+
+REFUSED, OUT_OF_MEMORY = 3, 4
+_MAX_THREADS = 4  # Each thread's stack and arena count against the memory cap.
+_MAX_MESSAGE_CHARACTERS = 2000
+# Types that the browser, Polars or Python cannot hold every value of. They are sent as text.
+_AWKWARD_TYPE = re.compile(r"\b(INTERVAL|UNION|BIT|VARIANT|GEOMETRY|TIME\w*|DATE|BIGNUM|UHUGEINT|BLOB|MAP|ENUM|TYPE)\b")
+_ONLY_READING = "Here, SQL is one SELECT that reads the warehouse. For anything else, use `drivehouse sql`."
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory_mb: int = 2048
+    deadline_s: float = 30
+    rows: int = 100_000
+    result_mb: int = 64
+
+
+def exit_when_stdin_closes() -> None:
+    """The parent holds the pipe, so however the parent ends, this process does not outlive it."""
+
+    def watch() -> None:
+        while os.read(0, 1024):
+            pass
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _limit_process(limits: Limits) -> None:
+    """Only Linux enforces a cap on a process's memory. Elsewhere, DuckDB's own limit and the deadline remain."""
+    if sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (limits.memory_mb * 2**20,) * 2)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def _lock(session: Session, limits: Limits) -> None:
+    settings = {
+        "threads": min(_MAX_THREADS, os.cpu_count() or 1),
+        "memory_limit": f"{limits.memory_mb * 3 // 4}MiB",
+        "temp_directory": "",
+        "autoload_known_extensions": False,
+        "allowed_paths": [str(session.store.root / file.path) for file in session.snapshot.files()],
+        "enable_external_access": False,
+        "lock_configuration": True,
+    }
+    for name, value in settings.items():
+        session.connection.execute(f"SET {name} = ?", [value])
+
+
+def _text_of(request: dict[str, Any], session: Session) -> str:
+    if "sql" in request:
+        return str(request["sql"])
+    session.connection.execute("SET VARIABLE datasets = ?", [request["datasets"]])
+    kept = (
+        f"WHERE list_contains(getvariable('datasets'), dataset) AND\n{expression(request['condition'], 'The filter')}"
+    )
+    if "table" in request:
+        rows = _exportable(session, request["datasets"], request["table"])
+        return f"SELECT scene_id, list({request['key']}) AS keys FROM {rows}\n{kept} GROUP BY scene_id"
+    return f"SELECT dataset, scene_id, list(frame) AS frames FROM samples\n{kept} GROUP BY dataset, scene_id"
+
+
+def _exportable(session: Session, datasets: list[str], table: str) -> str:
+    """The table with the columns of its scenes, as `export --where` sees it."""
+    source = open_source(session, ExportOptions(tuple(datasets), table))
+    session.execute(statement("scenes"))
+    columns = ", ".join(["stated.*", *(f"scene.{name}" for name in source.scene_columns)])
+    joined = "_export_source AS stated LEFT JOIN _export_scenes AS scene USING (dataset, scene_id)"
+    return f"(SELECT {columns} FROM {joined}) AS {quote_name(table)}"
+
+
+def _write_rows(connection: duckdb.DuckDBPyConnection, text: str, limits: Limits, output: BinaryIO) -> None:
+    import pyarrow as pa
+
+    columns = ", ".join(
+        f"#{position}{'::VARCHAR' if _AWKWARD_TYPE.search(kind) else ''} AS {quote_name(name)}"
+        for position, (name, kind, *_) in enumerate(connection.execute("DESCRIBE FROM query(?)", [text]).fetchall(), 1)
+    )
+    result: Any = connection.execute(f"SELECT {columns} FROM query(?) LIMIT ?", [text, limits.rows + 1])
+    batches = result.to_arrow_reader(2048)
+    kept, rows_left, bytes_left, is_cut_short = [], limits.rows, limits.result_mb * 2**20, False
+    for batch in batches:
+        fitting = batch.slice(0, rows_left)
+        while fitting.num_rows and fitting.nbytes > bytes_left:
+            fitting = fitting.slice(0, fitting.num_rows // 2)
+        kept.append(fitting)
+        rows_left, bytes_left = rows_left - fitting.num_rows, bytes_left - fitting.nbytes
+        if is_cut_short := fitting.num_rows < batch.num_rows:
+            break
+    if is_cut_short and rows_left == limits.rows > 0:
+        raise DrivehouseError(f"The first row alone is over the limit of {limits.result_mb} MB for a result.")
+    with pa.ipc.new_stream(output, batches.schema) as writer:
+        for batch in kept:
+            writer.write_batch(batch)
+    output.write(bytes([is_cut_short]))
+
+
+def _answer(request: dict[str, Any], output: BinaryIO) -> None:
+    limits, store = Limits(**request["limits"]), Store(Path(request["root"]))
+    _limit_process(limits)
+    session = Session(store, store.snapshot(request["snapshot"]) if request["snapshot"] else Snapshot())
+    with session.explaining_errors():
+        text = _text_of(request, session)
+        session.define_for(text)
+        _lock(session, limits)
+        require_one_select(session.connection, text, _ONLY_READING)
+        _write_rows(session.connection, text, limits, output)
+
+
+def _explain(error: Exception) -> str:
+    # DuckDB points at our own wrapper, which would only mislead.
+    message = re.sub(r"\n+LINE \d+: [^\n]*query\(\?\).*", "", str(error), flags=re.DOTALL)[:_MAX_MESSAGE_CHARACTERS]
+    if re.search("Expected a single SELECT|must be at the top level|Permission Error|has been locked", message):
+        return f"{message}\n{_ONLY_READING}"
+    return message
+
+
+def main() -> None:
+    request, output, status = json.loads(sys.stdin.buffer.readline()), sys.stdout.buffer, 0
+    exit_when_stdin_closes()
+    try:
+        _answer(request, output)
+    except Exception as error:
+        is_memory = isinstance(error, MemoryError) or re.search("Out of Memory|bad_alloc", str(error))
+        status = OUT_OF_MEMORY if is_memory else REFUSED
+        output.write(_explain(error).encode(errors="replace"))
+    output.flush()
+    os._exit(status)  # Without waiting for a query that was cut short.
+
+
+if __name__ == "__main__":
+    main()

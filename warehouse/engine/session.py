@@ -1,0 +1,128 @@
+"""An in-memory DuckDB over one snapshot, and the same views and macros saved as catalog.duckdb."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+import duckdb
+
+from drivehouse.queries.definitions import definition_names, load_definition
+from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.sqltext import Parameters, quote_text
+from drivehouse.warehouse.engine.table_views import VIEW_NAMES, view_sql
+from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.snapshot import Snapshot
+
+_WORD = re.compile(r"\w+")
+_COMMENT_LINE = re.compile(r"^\s*--.*$", re.MULTILINE)
+# How one of our definitions uses another: as a relation, a call, or a relation's quoted name.
+_REFERENCE = re.compile(r"(?:FROM|JOIN)\s+(\w+)\b(?!\()|(\w+)\((?:'(\w+)')?")
+# Statements that can see objects they do not name.
+_SEES_EVERYTHING = re.compile(
+    r"\b(show|pragma|export|information_schema|database|(duckdb|sqlite|pg|pragma)_\w+)\b|\bquery(_table)?\s*\(",
+    re.IGNORECASE,
+)
+
+
+class Session:
+    """Defines each view or macro when a statement first names it, so a short query starts at once."""
+
+    def __init__(self, store: Store, snapshot: Snapshot | None = None) -> None:
+        self.store = store
+        self.snapshot = snapshot or store.snapshot()
+        spill_folder = Path(tempfile.gettempdir()) / f"drivehouse-{os.urandom(8).hex()}"
+        self.connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": "false",
+                "python_enable_replacements": "false",
+                "temp_directory": str(spill_folder),
+            }
+        )
+        self.connection.execute("SET enable_progress_bar = false")
+        self._undefined = {*VIEW_NAMES, *definition_names()}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.connection.close()
+
+    def execute(self, sql: str, parameters: Parameters = None) -> duckdb.DuckDBPyConnection:
+        with self.explaining_errors():
+            self.define_for(sql)
+            return self.connection.execute(sql, parameters)
+
+    def relation(self, sql: str, parameters: Parameters = None) -> duckdb.DuckDBPyRelation:
+        """The last statement's rows, computed when they are read. Read them within `explaining_errors`."""
+        with self.explaining_errors():
+            self.define_for(sql)
+            relation: duckdb.DuckDBPyRelation | None = self.connection.sql(sql, params=parameters)
+        if relation is None:
+            raise DrivehouseError("The query holds no statement.")
+        return relation
+
+    def define_for(self, sql: str) -> None:
+        """Define what `sql` may need. Call it before using `connection` directly."""
+        if _SEES_EVERYTHING.search(sql):
+            self.define_all()
+        for word in _WORD.findall(sql.lower()):
+            self._define(word)
+
+    def define_all(self) -> None:
+        for name in sorted(self._undefined):
+            self._define(name)
+
+    def _define(self, name: str) -> None:
+        if name not in self._undefined:
+            return
+        self._undefined.remove(name)
+        try:
+            sql = view_sql(self.store, self.snapshot, name) if name in VIEW_NAMES else load_definition(name).sql
+            if name == "hazard_category":
+                self._define("hazard_type")  # It brings the helpers that both use.
+            for reference in _REFERENCE.findall(_COMMENT_LINE.sub("", sql)):
+                for word in reference:
+                    self._define(word)
+            self.connection.execute(sql)
+        except BaseException:
+            self._undefined.add(name)
+            raise
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        """Turn DuckDB's errors into the product's own, with a suggestion for a mistyped name."""
+        try:
+            yield
+        except duckdb.Error as error:
+            raise DrivehouseError(self._explain(error)) from None
+
+    def _explain(self, error: duckdb.Error) -> str:
+        import difflib
+
+        message = str(error).strip()
+        if mistyped := re.search(r'with name "?(\w+)"? does not exist', message):
+            public = [name for name in (*VIEW_NAMES, *definition_names()) if not name.startswith("_")]
+            nearest = difflib.get_close_matches(mistyped[1].lower(), public, n=1, cutoff=0.65)
+            if nearest and nearest[0] != mistyped[1].lower():
+                message = re.sub(r"\nDid you mean.*", "", message)
+                first, _, rest = message.partition("\n")
+                return f'{first} Did you mean "{nearest[0]}"?\n{rest}'.strip()
+        if any(file.path in message for file in self.snapshot.files()):
+            return f"{message}\nA data file is missing or damaged; `drivehouse check` says how to mend it."
+        return message
+
+
+def write_catalog(store: Store, snapshot: Snapshot, path: Path) -> None:
+    """Save every view and macro in a DuckDB file that stock clients, 1.5 and later, open."""
+    # Built elsewhere, since DuckDB takes a ? in a folder's name for a URL's, and misplaces its log.
+    with tempfile.TemporaryDirectory() as folder, Session(store, snapshot) as session, session.explaining_errors():
+        built = Path(folder) / path.name
+        options = "STORAGE_VERSION 'v1.0.0', RECOVERY_MODE 'no_wal_writes'"
+        session.connection.execute(f"ATTACH {quote_text(str(built))} AS catalog ({options}); USE catalog; BEGIN")
+        session.define_all()
+        session.connection.execute("COMMIT; CHECKPOINT catalog; USE memory; DETACH catalog")
+        path.write_bytes(built.read_bytes())

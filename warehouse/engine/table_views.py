@@ -1,0 +1,67 @@
+"""The SQL that presents one snapshot's files and entries as views."""
+
+import glob
+from collections.abc import Sequence
+from pathlib import Path
+
+from drivehouse.queries.sqltext import literal, quote_name
+from drivehouse.warehouse.engine.fact_views import FACT_VIEWS
+from drivehouse.warehouse.engine.field_columns import field_columns
+from drivehouse.warehouse.schema import MODELS, TABLES, Column
+from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.snapshot import Snapshot
+
+VIEW_NAMES = (*TABLES, *FACT_VIEWS, MODELS.name, "_frames_with_fields")
+
+
+def read_files_sql(paths: Sequence[Path], *, by_name: bool = False) -> str:
+    # DuckDB reads [ * ? in a path as a pattern, and a folder named a=b as a column.
+    files = literal([glob.escape(str(path)) for path in paths])
+    return f"read_parquet({files}, hive_partitioning := false, union_by_name := {by_name})"
+
+
+def view_sql(store: Store, snapshot: Snapshot, name: str) -> str:
+    return f"CREATE VIEW {name} AS {_select(store, snapshot, name)}"
+
+
+def _select(store: Store, snapshot: Snapshot, name: str) -> str:
+    if name in FACT_VIEWS:
+        table, rows_of = FACT_VIEWS[name]
+        return _values(table.columns, [row for dataset in snapshot.datasets for row in rows_of(store, dataset)])
+    if name == MODELS.name:
+        return _values(MODELS.columns, _model_rows(snapshot))
+    if name == "_frames_with_fields":
+        fields = (column.sql(name) for name, column in field_columns(snapshot.datasets).items())
+        return f"SELECT {', '.join(['*', *fields])} FROM frames"
+    paths = [store.root / file.path for file in snapshot.files(name)]
+    columns = TABLES[name].columns
+    if not paths:
+        return _values(columns, [])
+    if any(column.since_format > 1 for column in columns):
+        return f"{_values(columns, [])} UNION ALL BY NAME FROM {read_files_sql(paths, by_name=True)}"
+    return f"FROM {read_files_sql(paths)}"
+
+
+def _model_rows(snapshot: Snapshot) -> list[tuple[object, ...]]:
+    return [
+        (
+            *s.key,
+            sum(file.rows for file in s.files),
+            s.modes,
+            s.made_for,
+            s.warning,
+            s.earlier_truth is not None,
+            s.misread,
+            s.source,
+        )
+        for s in snapshot.submissions
+    ]
+
+
+def _values(columns: Sequence[Column], rows: Sequence[Sequence[object]]) -> str:
+    names = ", ".join(quote_name(column.name) for column in columns)
+    body = ", ".join(
+        "(" + ", ".join(f"{literal(v)}::{column.type}" for v, column in zip(row, columns, strict=True)) + ")"
+        for row in rows or [[None] * len(columns)]
+    )
+    return f"FROM (VALUES {body}) AS stated({names})" + ("" if rows else " WHERE false")

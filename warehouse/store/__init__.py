@@ -1,0 +1,1 @@
+"""The folder on disk: snapshots, transactions, migrations and upkeep."""

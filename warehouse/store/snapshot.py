@@ -1,0 +1,145 @@
+"""A snapshot: the JSON file that says what a warehouse holds at one moment."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from drivehouse.queries.errors import DrivehouseError, unknown_name
+from drivehouse.queries.facts import Facts, Task
+from drivehouse.warehouse.store.migrations import from_format_1
+
+FORMAT_VERSION = 2
+
+
+@dataclass(frozen=True)
+class DataFile:
+    table: str
+    path: str  # Relative to the warehouse, with forward slashes, so that the folder can move.
+    rows: int
+    size_bytes: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Stored scores. They are read only while `key` is that of the truth and the metrics at hand."""
+
+    key: str
+    files: tuple[DataFile, ...]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    format: str
+    source: str  # The folder or file that was ingested; see Store.located.
+    media_root: str  # The folder that image references start from.
+    fingerprint: str
+    synthetic: bool
+    facts: Facts
+    files: tuple[DataFile, ...]
+    scores: Scores | None = None  # The baselines'.
+
+    def rows(self, table: str) -> int:
+        return sum(file.rows for file in self.files if file.table == table)
+
+
+@dataclass(frozen=True)
+class Submission:
+    model: str
+    dataset: str
+    task: str
+    variant: str | None
+    source: str
+    fingerprint: str | None
+    files: tuple[DataFile, ...]
+    modes: int | None = None
+    made_for: str | None = None
+    warning: str | None = None
+    misread: str | None = None  # Another reading that fits the truth far better, since the truth changed.
+    as_is: bool = False
+    earlier_truth: str | None = None  # A digest of the truth that it was made for, if that has changed since.
+    scores: Scores | None = None
+
+    @property
+    def key(self) -> tuple[str, str, str, str | None]:
+        return self.model, self.dataset, self.task, self.variant
+
+
+@dataclass(frozen=True)
+class Corrections:
+    dataset: str
+    source: str
+    files: tuple[DataFile, ...]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    number: int = 0
+    created: str = ""
+    action: str = ""
+    datasets: tuple[Dataset, ...] = ()
+    submissions: tuple[Submission, ...] = ()
+    corrections: tuple[Corrections, ...] = ()
+
+    @property
+    def is_synthetic(self) -> bool:
+        return any(dataset.synthetic for dataset in self.datasets)
+
+    def dataset(self, name: str) -> Dataset:
+        for dataset in self.datasets:
+            if dataset.name == name:
+                return dataset
+        raise unknown_name("dataset", name, (dataset.name for dataset in self.datasets))
+
+    def files(self, table: str | None = None) -> Iterator[DataFile]:
+        scored: tuple[Dataset | Submission, ...] = (*self.datasets, *self.submissions)
+        groups = [owner.files for owners in self._owners() for owner in owners]
+        groups += [owner.scores.files for owner in scored if owner.scores]
+        return (file for group in groups for file in group if table in (None, file.table))
+
+    def _owners(self) -> tuple[tuple[Dataset | Submission | Corrections, ...], ...]:
+        return self.datasets, self.submissions, self.corrections
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT_VERSION, **asdict(self)}, indent=1)
+
+
+def read_snapshot(path: Path) -> Snapshot:
+    try:
+        stored = json.loads(path.read_bytes())
+        version = stored.pop("format")
+        if version > FORMAT_VERSION:
+            raise DrivehouseError(
+                f"{path} has warehouse format {version}, and this drivehouse reads up to format "
+                f"{FORMAT_VERSION}. Upgrade drivehouse to open it."
+            )
+        if version == 1:
+            stored = from_format_1(stored)
+        return Snapshot(
+            number=stored["number"],
+            created=stored["created"],
+            action=stored["action"],
+            datasets=tuple(
+                Dataset(facts=_facts(entry.pop("facts")), **_with_files(entry)) for entry in stored["datasets"]
+            ),
+            submissions=tuple(Submission(**_with_files(entry)) for entry in stored["submissions"]),
+            corrections=tuple(Corrections(**_with_files(entry)) for entry in stored["corrections"]),
+        )
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise DrivehouseError(
+            f"{path} is damaged ({error}). Move it away to return to the snapshot before it."
+        ) from None
+
+
+def _facts(stored: dict[str, Any]) -> Facts:
+    tasks = {name: Task(**task | {"variants": tuple(task["variants"])}) for name, task in stored["tasks"].items()}
+    del stored["tasks"]
+    return Facts(**stored, tasks=tasks)
+
+
+def _with_files(entry: dict[str, Any]) -> dict[str, Any]:
+    scores = {"scores": Scores(**_with_files(entry["scores"]))} if entry.get("scores") else {}
+    return entry | {"files": tuple(DataFile(**file) for file in entry["files"])} | scores

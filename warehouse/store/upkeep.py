@@ -1,0 +1,119 @@
+"""History, restore, drop, vacuum and the catalog's rebuild."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from itertools import pairwise
+from pathlib import Path
+
+from drivehouse.queries.errors import DrivehouseError, unknown_name
+from drivehouse.queries.sqltext import Row
+from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.snapshot import Snapshot, read_snapshot
+from drivehouse.warehouse.store.transaction import DATA_FOLDER_NAME, Notify, writing
+
+
+@dataclass(frozen=True)
+class Vacuumed:
+    snapshots: int
+    files: int
+    size_bytes: int
+
+
+def _kept_snapshots(store: Store) -> list[Snapshot]:
+    snapshots = []
+    for number in store.numbers():
+        with suppress(FileNotFoundError):  # A vacuum may be running.
+            snapshots.append(read_snapshot(store.snapshot_path(number)))
+    return snapshots
+
+
+def history(store: Store) -> list[Row]:
+    return [
+        {
+            "snapshot": snapshot.number,
+            "created": snapshot.created,
+            "action": snapshot.action,
+            "datasets": [dataset.name for dataset in snapshot.datasets],
+            "models": sorted({submission.model for submission in snapshot.submissions}),
+        }
+        for snapshot in _kept_snapshots(store)
+    ]
+
+
+def restore(store: Store, number: int, notify: Notify) -> Snapshot:
+    """Commit an earlier snapshot's contents as the newest, so that a restore can itself be undone."""
+    with writing(store, notify) as transaction:
+        earlier = store.snapshot(number)
+        for file in earlier.files():
+            if fault := store.fault_of(file):
+                raise DrivehouseError(f"Snapshot {number} cannot be restored: {file.path} is {fault}.")
+        return transaction.commit(earlier, f"restore {number}")
+
+
+def drop(store: Store, name: str, kind: str | None, notify: Notify) -> Snapshot:
+    """Drop a model, or a dataset with everything submitted for it."""
+    with writing(store, notify) as transaction:
+        base = transaction.base
+        names = {
+            "dataset": {dataset.name for dataset in base.datasets},
+            "model": {submission.model for submission in base.submissions},
+        }
+        kinds = [each for each in names if name in names[each] and kind in (None, each)]
+        if not kinds:
+            known = [each for of_kind in names if kind in (None, of_kind) for each in names[of_kind]]
+            raise unknown_name(kind or "dataset or model", name, known)
+        if len(kinds) > 1:
+            raise DrivehouseError(f"'{name}' is a dataset and a model. Add --kind dataset or --kind model.")
+        if kinds == ["model"]:
+            contents = replace(base, submissions=tuple(s for s in base.submissions if s.model != name))
+        else:
+            if models := sorted({s.model for s in base.submissions if s.dataset == name}):
+                notify(f"The submissions for {name} go with it: {', '.join(models)}.")
+            contents = replace(
+                base,
+                datasets=tuple(dataset for dataset in base.datasets if dataset.name != name),
+                submissions=tuple(s for s in base.submissions if s.dataset != name),
+                corrections=tuple(c for c in base.corrections if c.dataset != name),
+            )
+        return transaction.commit(contents, f"drop {kinds[0]} {name}")
+
+
+def vacuum(store: Store, keep_hours: float, dry_run: bool, notify: Notify) -> Vacuumed:
+    """Remove snapshots superseded over `keep_hours` ago, then the data that no kept snapshot needs."""
+    if not keep_hours >= 0:
+        raise DrivehouseError("--keep-hours must be 0 or more.")
+    with writing(store, notify):
+        snapshots = _kept_snapshots(store)
+        now = datetime.now(UTC)
+        # A reader may have opened a snapshot up to the moment its successor appeared.
+        expired = {
+            snapshot.number
+            for snapshot, successor in pairwise(snapshots)
+            if (now - datetime.fromisoformat(successor.created)).total_seconds() >= keep_hours * 3600
+        }
+        kept = [snapshot for snapshot in snapshots if snapshot.number not in expired]
+        needed = {(store.root / file.path).parent for snapshot in kept for file in snapshot.files()}
+        unneeded = [
+            folder
+            for folder in store.data_folder.iterdir()
+            if DATA_FOLDER_NAME.fullmatch(folder.name)
+            and folder not in needed
+            # Recent files that no snapshot names are an interrupted ingest's, which the next one reuses.
+            and (keep_hours == 0 or now.timestamp() - folder.stat().st_mtime >= keep_hours * 3600)
+        ]
+        sizes = [path.stat().st_size for folder in unneeded for path in folder.glob("*.parquet")]
+        if not dry_run:
+            # Snapshots go first: an interrupted vacuum must not leave one that names a removed file.
+            for number in sorted(expired):
+                store.snapshot_path(number).unlink()
+            for folder in unneeded:
+                shutil.rmtree(folder)
+        return Vacuumed(len(expired), len(sizes), sum(sizes))
+
+
+def rebuild_catalog(store: Store, notify: Notify) -> Path:
+    with writing(store, notify) as transaction:
+        transaction.rebuild_catalog()
+    return store.catalog_path
