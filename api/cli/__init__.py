@@ -1,5 +1,8 @@
 """The command line. It only parses and prints; `drivehouse.Warehouse` does the work."""
 
+import io
+import sys
+
 import click
 
 from drivehouse.cli import evaluating, exporting, loading, querying, submitting, upkeep
@@ -35,4 +38,8 @@ for _module in (loading, querying, submitting, evaluating, exporting, upkeep):
 
 def main() -> None:
     hide_pandas()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A file or a pipe gets UTF-8. A terminal keeps its own encoding, and shows escapes for the rest.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     cli(prog_name="drivehouse")

@@ -11,7 +11,9 @@ from drivehouse.cli.output import note, print_report, print_rows, write_rows
 from drivehouse.house import Warehouse
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.report import SYNTHETIC_NOTE
+from drivehouse.warehouse.engine.effects import refuse_writes_into_warehouses, require_lasting_effect
 from drivehouse.warehouse.results import replacing
+from drivehouse.warehouse.store.folder import require_outside_warehouses, resolved
 
 _FORMATS_BY_SUFFIX = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".txt": "table"}
 
@@ -43,9 +45,13 @@ def sql(
     """
     text = _query_text(query, file)
     if output:
+        require_outside_warehouses(output, str(output), house.store)
+        output = output.expanduser()
         output_format = _format_of(output, output_format)
     with house.session() as session, session.explaining_errors():
+        refuse_writes_into_warehouses(session, text)
         result = session.relation(text)
+        require_lasting_effect(session, text)
         if output:
             with replacing(output) as partial:
                 if output_format == "parquet":
@@ -68,6 +74,8 @@ def sql(
 def _query_text(query: str | None, file: Path | None) -> str:
     if query is not None and file:
         raise click.UsageError("Give a QUERY or -f FILE, not both.")
+    if file:
+        resolved(file)  # Only to refuse a URL: a pipe has no resolved path.
     if query in (None, "-"):
         if query is None and not file and sys.stdin.isatty():
             raise click.UsageError("Give a QUERY, -f FILE, or SQL on standard input.")

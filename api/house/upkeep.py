@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
+from drivehouse.house.argument_types import checked
 from drivehouse.house.base import Base
 from drivehouse.queries.report import Report
 
@@ -23,19 +24,20 @@ class Upkeep(Base):
         """Make an earlier snapshot's contents current. Returns the new snapshot's number."""
         from drivehouse.warehouse.store import upkeep
 
-        return upkeep.restore(self.store, snapshot, self.notify).number
+        return upkeep.restore(self.store, checked("snapshot", snapshot, int), self.notify).number
 
     def drop(self, name: str, *, kind: str | None = None) -> int:
         """Drop a model, or a dataset with its submissions. Returns the new snapshot's number."""
         from drivehouse.warehouse.store import upkeep
 
-        return upkeep.drop(self.store, name, kind, self.notify).number
+        kind = checked("kind", kind, Literal["dataset", "model"] | None)
+        return upkeep.drop(self.store, checked("name", name, str), kind, self.notify).number
 
     def vacuum(self, *, keep_hours: float = 168, dry_run: bool = False) -> Vacuumed:
         """Remove the snapshots superseded over `keep_hours` ago, and the files that no other needs."""
         from drivehouse.warehouse.store import upkeep
 
-        return upkeep.vacuum(self.store, keep_hours, dry_run, self.notify)
+        return upkeep.vacuum(self.store, checked("keep_hours", keep_hours, float), dry_run, self.notify)
 
     def catalog(self) -> Path:
         """Rebuild catalog.duckdb, as is needed after the warehouse has moved. Returns its path."""

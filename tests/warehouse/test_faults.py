@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import duckdb
 import pytest
@@ -16,7 +17,9 @@ from support import de_record, de_source, line, run, start, value, write_jsonl
 
 import drivehouse
 from drivehouse import DrivehouseError
-from drivehouse.warehouse.store.transaction import writing
+from drivehouse.warehouse.store.parquet import TableWriter
+from drivehouse.warehouse.store.snapshot import Corrections
+from drivehouse.warehouse.store.transaction import preparing, writing
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
@@ -162,3 +165,52 @@ def test_an_interrupt_leaves_no_traceback(house, writes):
     process = start(house, *writes["ingest"][0], before=interrupt)
     stderr = process.communicate()[1]
     assert (process.returncode, "Traceback" in stderr, state(house)) == (1, False, (["old"], 0))
+
+
+def test_a_draft_outlives_other_writers_and_commits_on_theirs(house, writes, tmp_path):
+    with preparing(house.store) as draft:
+        (note := draft.scratch / "note").touch()
+        with pytest.raises(ZeroDivisionError), writing(house.store) as failing:
+            failed, prepared = failing.new_folder(), draft.new_folder()
+            raise ZeroDivisionError
+        house.ingest(writes["ingest"][0][1])
+        house.vacuum(keep_hours=0)
+        assert (note.exists(), prepared.exists(), failed.exists()) == (True, True, False)
+        with TableWriter(house.store, prepared, "de_eval") as writer:
+            writer.write("hazard_corrections", {"scene_id": ["new"], "category": "animal"})
+            added = Corrections("de_eval", "sheet", writer.finish())
+        unused = draft.new_folder()
+        with draft.committing() as transaction:
+            assert (draft.base.number, transaction.base.number) == (2, 3)
+            transaction.commit(replace(transaction.base, corrections=(added,)), "correct")
+    assert (note.exists(), unused.exists(), state(house)) == (False, False, (["new"], 0))
+    assert value(house, "SELECT category FROM hazard_corrections") == "animal"
+
+
+def test_a_failed_draft_removes_its_files_and_vacuum_those_of_a_killed_one(house, writes):
+    house.vacuum(keep_hours=0)
+    before = {path for path in house.store.root.rglob("*") if path.is_file()}
+    with pytest.raises(ZeroDivisionError), preparing(house.store) as draft:
+        (draft.new_folder() / "half.parquet").touch()
+        raise ZeroDivisionError
+    assert {path for path in house.store.root.rglob("*") if path.is_file()} == before
+    killed = f"""
+import os, drivehouse
+from drivehouse.warehouse.store.transaction import preparing
+with preparing(drivehouse.open({str(house.store.root)!r}).store) as draft:
+    (draft.new_folder() / "half.parquet").touch(), (draft.scratch / "note").touch(), os.kill(os.getpid(), 9)
+"""
+    assert subprocess.run([sys.executable, "-P", "-c", killed]).returncode == -signal.SIGKILL
+    assert house.vacuum(keep_hours=0).files == 1
+    assert {path for path in house.store.root.rglob("*") if path.is_file()} == before
+
+
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_without_flock_a_write_fails_at_once_and_a_read_works(house, writes, tmp_path, monkeypatch, number):
+    def unsupported(descriptor, operation):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.flock", unsupported)
+    for command in (writes["ingest"][0], writes["submit"][0], ["export", tmp_path / "out", "--dataset", "de_eval"]):
+        assert "does not support flock" in run(house, *command).stderr
+    assert state(house) == (["old"], 0)

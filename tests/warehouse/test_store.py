@@ -1,10 +1,11 @@
 import json
+import os
 import shutil
 
 import duckdb
 import pyarrow.parquet as pq
 import pytest
-from support import de_record, de_source, line, run, run_json, value
+from support import de_record, de_source, line, run, run_json, start, value
 
 import drivehouse
 from drivehouse import DrivehouseError
@@ -167,3 +168,105 @@ def test_a_copy_without_its_snapshots_is_not_taken_for_empty(house, source):
 def test_an_unusable_path_gets_a_message(folder):
     with pytest.raises(DrivehouseError, match="path"):
         drivehouse.open(folder)
+
+
+@pytest.mark.parametrize("is_format_1", [False, True])
+@pytest.mark.parametrize("writes", [1, 2])
+def test_a_lost_snapshot_is_noticed_and_costs_no_data(house, source, tmp_path, writes, is_format_1):
+    if writes == 2:
+        submit(house)
+    if is_format_1:
+        (house.store.root / "DRIVEHOUSE").write_text("")
+    files = set(house.store.root.glob("data/*/*"))
+    moved = shutil.move(house.store.snapshot_path(writes), tmp_path / "away.json")
+    for command in (["check"], ["vacuum", "--keep-hours", 0], ["ingest", source, "--name", "more"]):
+        result = run(house, *command)
+        assert (result.exit_code, "is missing from" in result.stderr) == (1, True)
+    assert set(house.store.root.glob("data/*/*")) == files
+    shutil.move(moved, house.store.snapshot_path(writes))
+    assert house.check().passed
+
+
+def test_restore_gives_up_a_lost_snapshot_without_reusing_its_number(house, source):
+    submit(house)
+    house.store.snapshot_path(2).unlink()
+    assert "drivehouse restore 1" in run(house, "sql", "FROM models").stderr
+    assert house.restore(1) == 3
+    assert (scenes(house), value(house, "SELECT count(*) FROM models")) == (["a"], 0)
+
+
+@pytest.mark.parametrize("url", ["s3://bucket/x", "hf://datasets/a/b", "file:///x", "simplecache::gs://bucket/x"])
+def test_a_url_is_no_warehouse_source_or_output(house, source, tmp_path, monkeypatch, url):
+    (folder := tmp_path / "working").mkdir()
+    monkeypatch.chdir(folder)
+    with pytest.raises(DrivehouseError, match="is a URL"):
+        drivehouse.open(url)
+    for command in (
+        ["ingest", url],
+        ["export", url, "--dataset", "de_eval"],
+        ["export", "out", "--from", url],
+        ["export", "out", "--dataset", "de_eval", "--exclude", url],
+        ["sql", "SELECT 1", "-o", f"{url}.csv"],
+        ["sql", "-f", url],
+    ):
+        assert "is a URL" in run(house, *command).stderr
+    assert not list(folder.iterdir())
+
+
+def test_no_output_lands_inside_a_warehouse(house, source, tmp_path):
+    other = drivehouse.open(tmp_path / "other")
+    other.ingest(source)
+    (tmp_path / "door").symlink_to(house.store.snapshots_folder)
+    (tmp_path / "link.json").symlink_to(house.store.snapshot_path(1))
+    shutil.move(house.store.data_folder, tmp_path / "big-disk")
+    house.store.data_folder.symlink_to(tmp_path / "big-disk")
+    (data_file,) = house.store.data_folder.glob("*/frames.parquet")
+    targets = [data_file, data_file.resolve(), tmp_path / "link.json", tmp_path / "door" / "000002.json"]
+    for target in (*targets, other.store.snapshot_path(1)):
+        assert "inside the warehouse" in run(house, "sql", "SELECT 1", "-o", target).stderr
+        assert "inside the warehouse" in run(house, "sql", f"COPY (SELECT 1) TO '{target}'").stderr
+    for folder in (other.store.data_folder / "out", tmp_path / "big-disk" / "out"):
+        assert "inside the warehouse" in run(house, "export", folder, "--dataset", "de_eval").stderr
+    assert "inside the warehouse" in run(drivehouse.open(other.store.data_folder / "new"), "ingest", source).stderr
+    assert house.check().passed and other.check().passed
+
+
+@pytest.mark.parametrize("statement", ["CREATE TABLE t AS SELECT 1", "SELECT 1; CREATE MACRO m(x) AS x; -- end"])
+def test_sql_says_that_a_definition_is_not_kept(house, source, statement):
+    result = run(house, "sql", statement)
+    assert (result.exit_code, "Nothing was kept" in result.stderr) == (1, True)
+
+
+def test_sql_may_use_its_definitions_and_fill_a_database_of_your_own(house, source, tmp_path):
+    assert run_json(house, "sql", "CREATE MACRO m(x) AS x + 1; SELECT m(1) AS n") == [{"n": 2}]
+    mine = tmp_path / "mine.duckdb"
+    assert run(house, "sql", f"ATTACH '{mine}' AS mine; CREATE TABLE mine.t AS FROM scenes").exit_code == 0
+    with duckdb.connect(mine) as kept:
+        assert kept.sql("SELECT scene_id FROM t").fetchall() == [("a",)]
+
+
+def test_redirected_output_is_utf_8_whatever_the_locale(house, source):
+    process = start(
+        house,
+        *("sql", "SELECT '東京' AS a, 'Straße' AS b", "--format", "json"),
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        encoding="utf-8",
+    )
+    assert json.loads(process.communicate()[0]) == [{"a": "東京", "b": "Straße"}]
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments"),
+    [
+        ("restore", {"snapshot": "one"}),
+        ("restore", {"snapshot": None}),
+        ("drop", {"name": ["de_eval"]}),
+        ("drop", {"name": "de_eval", "kind": "datasets"}),
+        ("vacuum", {"keep_hours": "a week"}),
+        ("vacuum", {"keep_hours": None}),
+    ],
+)
+def test_a_wrong_argument_is_the_products_own_error(house, source, method, arguments):
+    with pytest.raises(DrivehouseError):
+        getattr(house, method)(**arguments)
+    assert len(house.history().rows) == 1

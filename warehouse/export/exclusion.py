@@ -7,7 +7,7 @@ from drivehouse.queries.sqltext import fetch_value
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.manifest import MANIFEST_NAME, read_manifest
 from drivehouse.warehouse.export.verification import written_scenes
-from drivehouse.warehouse.store.folder import file_sha256
+from drivehouse.warehouse.store.folder import file_sha256, resolved
 
 
 def scenes_of(session: Session, name: str) -> list[str]:
@@ -20,7 +20,7 @@ def scenes_of(session: Session, name: str) -> list[str]:
             )
         scenes: list[str] | None = fetch_value(session, "SELECT list(scene_id) FROM scenes WHERE dataset = ?", [name])
         return scenes or []
-    path = Path(name).expanduser().resolve()
+    path = resolved(name)
     if not name or not path.exists():
         raise unknown_name("dataset or export folder for --exclude", name, datasets)
     is_split = path.is_dir() and not (path / MANIFEST_NAME).exists() and (path.parent / MANIFEST_NAME).exists()

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.warehouse.export.manifest import MANIFEST_NAME, read_manifest
-from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.folder import Store, require_outside_warehouses
+from drivehouse.warehouse.store.locks import lock_if_free
 from drivehouse.warehouse.store.transaction import sync
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # The flag has the same value on Linux and macOS.
@@ -24,6 +23,7 @@ def check_place(out: Path, store: Store) -> None:
         raise DrivehouseError(
             f"{out} and the warehouse {store.root} lie one within the other. Export to another folder."
         )
+    require_outside_warehouses(out, f"the export {out}", store)
     if Path.cwd().is_relative_to(out) or os.path.ismount(out):
         raise DrivehouseError(
             f"{out} is in use as a working folder or a mount point, and an export replaces its folder whole. "
@@ -60,11 +60,8 @@ def publishing(out: Path, overwrite: bool) -> Iterator[Path]:
     if work.is_symlink():
         raise DrivehouseError(f"{work} is a link, and the export needs that name for its own work. Move it away.")
     work.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(work / "lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise DrivehouseError(f"Another export is writing {out}. Wait for it, or name another folder.") from None
+    if not (lock := lock_if_free(work / "lock")):
+        raise DrivehouseError(f"Another export is writing {out}. Wait for it, or name another folder.")
     try:
         _clear(work, out)
         check_contents(out, overwrite)

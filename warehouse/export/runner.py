@@ -19,6 +19,7 @@ from drivehouse.warehouse.export.notes import caveats
 from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.plan import Plan, plan_export
 from drivehouse.warehouse.export.writing import write_splits
+from drivehouse.warehouse.store.folder import resolved
 from drivehouse.warehouse.store.transaction import sync
 
 
@@ -33,8 +34,8 @@ def export(
 ) -> Report:
     """Write the export to `out`. Returns one row per split, and the section `classes`. A dry run ignores `out`."""
     with explaining_os_errors(out):
-        out = out.expanduser().resolve()
-        recorded = read_manifest(from_manifest.expanduser()) if from_manifest else None
+        out = resolved(out)
+        recorded = read_manifest(resolved(from_manifest)) if from_manifest else None
         if recorded and options != ExportOptions():
             raise DrivehouseError(
                 f"--from takes every option from the manifest. To vary them, edit: {recorded.command}"

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +11,10 @@ from drivehouse.queries.errors import DrivehouseError
 from drivehouse.warehouse.store.snapshot import DataFile, Snapshot, read_snapshot
 
 MARKER_NAME = "DRIVEHOUSE"
+# Only folders with such a name are ever removed from data/.
+DATA_FOLDER_NAME = re.compile(r"[0-9a-f]{16}-[0-9a-f]{12}")
+# Path turns s3://bucket into s3:/bucket. One letter is a Windows drive.
+_URL = re.compile(r"[A-Za-z][\w+.:-]+:[/\\]")
 _SNAPSHOT_NAME = re.compile(r"\d{6,}\.json")
 # What file managers and fresh volumes leave in a folder that its owner thinks is empty.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", ".gitkeep"}
@@ -22,6 +28,10 @@ class Store:
     def at(cls, folder: str | os.PathLike[str] | None = None) -> "Store":
         """The warehouse in `folder`, else in $DRIVEHOUSE_DIR, else in ./lake."""
         return cls(resolved(folder or os.environ.get("DRIVEHOUSE_DIR") or "lake"))
+
+    @property
+    def marker_path(self) -> Path:
+        return self.root / MARKER_NAME
 
     @property
     def snapshots_folder(self) -> Path:
@@ -66,14 +76,57 @@ class Store:
         paths = self.snapshots_folder.glob("*.json")
         return sorted(int(path.stem) for path in paths if _SNAPSHOT_NAME.fullmatch(path.name))
 
+    def newest_committed(self) -> int | None:
+        """The number that the marker holds. It follows each swap, so it may be one behind. Format 1 kept none."""
+        text = self.marker_path.read_bytes().strip() if self.marker_path.is_file() else b""
+        return int(text) if text.isdigit() else None
+
     def snapshot(self, number: int | None = None) -> Snapshot:
-        """The numbered snapshot, or the current one: the highest."""
+        """The numbered snapshot, or the current one: the highest, provided that no higher one was lost."""
+        if number is not None:
+            if number not in self.numbers():
+                raise DrivehouseError(f"No snapshot {number}. `drivehouse history` lists those that are kept.")
+            return read_snapshot(self.snapshot_path(number))
+        # In this order, so that a first write that is under way is not taken for a loss.
+        has_data = any(DATA_FOLDER_NAME.fullmatch(path.name) for path in self.data_folder.glob("*"))
+        committed, newest = self.newest_committed(), self.newest_kept()
+        if committed is None and has_data and not newest.number:
+            raise self._lost("Every snapshot", newest)
+        if committed and committed > newest.number:
+            raise self._lost(f"The newest snapshot, {self.snapshot_path(committed).name},", newest)
+        return newest
+
+    def newest_kept(self) -> Snapshot:
         numbers = self.numbers()
-        if number is None:
-            return read_snapshot(self.snapshot_path(numbers[-1])) if numbers else Snapshot()
-        if number not in numbers:
-            raise DrivehouseError(f"No snapshot {number}. `drivehouse history` lists those that are kept.")
-        return read_snapshot(self.snapshot_path(number))
+        return read_snapshot(self.snapshot_path(numbers[-1])) if numbers else Snapshot()
+
+    def kept_snapshots(self, after: int = 0) -> list[Snapshot]:
+        snapshots = []
+        for number in (number for number in self.numbers() if number > after):
+            with suppress(FileNotFoundError):  # A vacuum may be running.
+                snapshots.append(read_snapshot(self.snapshot_path(number)))
+        return snapshots
+
+    def folders_of(self, snapshots: Iterable[Snapshot]) -> set[Path]:
+        return {(self.root / file.path).parent for snapshot in snapshots for file in snapshot.files()}
+
+    def require_catalog_from_a_kept_snapshot(self) -> None:
+        """In format 1, the only trace of a lost snapshot is a catalog that names its data."""
+        if self.newest_committed() is None and self.catalog_path.is_file():
+            named = set(DATA_FOLDER_NAME.findall(self.catalog_path.read_bytes().decode("latin-1")))
+            unlisted = set(self.data_folder.glob("*")) - self.folders_of(self.kept_snapshots())
+            if any(folder.name in named for folder in unlisted):
+                raise self._lost("The newest snapshot", self.newest_kept())
+
+    def _lost(self, what: str, newest: Snapshot) -> DrivehouseError:
+        instead = (
+            f"give up what it added with `drivehouse restore {newest.number}`"
+            if newest.number
+            else "ingest the sources into a new folder (-w)"
+        )
+        return DrivehouseError(
+            f"{what} is missing from {self.snapshots_folder}. No data was removed. Put it back, or {instead}."
+        )
 
     def fault_of(self, file: DataFile) -> str | None:
         """Say what is wrong with a data file, reading all of it; None if it is as written."""
@@ -87,6 +140,11 @@ class Store:
 
 def resolved(path: str | os.PathLike[str]) -> Path:
     """The absolute path without links, provided that a snapshot and SQL can hold it as text."""
+    if _URL.match(os.fspath(path)):
+        raise DrivehouseError(
+            f"{os.fspath(path)} is a URL, and drivehouse reads and writes only local paths. "
+            "Download it, or mount its storage as a folder."
+        )
     try:
         whole = Path(path).expanduser().resolve()
         str(whole).encode()
@@ -95,6 +153,20 @@ def resolved(path: str | os.PathLike[str]) -> Path:
     except (RuntimeError, ValueError) as error:
         raise DrivehouseError(f"Cannot use the path {os.fspath(path)!r}: {error}") from None
     return whole
+
+
+def require_outside_warehouses(path: str | os.PathLike[str], what: str, own: Store | None = None) -> None:
+    """Refuse to write `what` at a path within any warehouse. A link may lead into one, and its data/ may be a link."""
+    target, typed = resolved(path), Path(os.path.normpath(Path(path).expanduser().absolute()))
+    inside = [
+        Store(folder)
+        for folder in (target, *target.parents, *typed.parents)
+        if (folder / MARKER_NAME).is_file() and (folder / "snapshots").is_dir()
+    ]
+    if own and any(target.is_relative_to(each.resolve()) for each in (own.root, own.data_folder, own.snapshots_folder)):
+        inside.append(own)
+    if inside:
+        raise DrivehouseError(f"Cannot write {what}: it is inside the warehouse {inside[0].root}. Name another place.")
 
 
 def file_sha256(path: Path) -> str:

@@ -130,7 +130,8 @@ def read_snapshot(path: Path) -> Snapshot:
         )
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DrivehouseError(
-            f"{path} is damaged ({error}). Move it away to return to the snapshot before it."
+            f"{path} is damaged ({error}). Put back a good copy; or move it away, and `drivehouse restore` an earlier "
+            "snapshot."
         ) from None
 
 

@@ -1,7 +1,6 @@
 """History, restore, drop, vacuum and the catalog's rebuild."""
 
 import shutil
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -9,9 +8,10 @@ from pathlib import Path
 
 from drivehouse.queries.errors import DrivehouseError, unknown_name
 from drivehouse.queries.sqltext import Row
-from drivehouse.warehouse.store.folder import Store
-from drivehouse.warehouse.store.snapshot import Snapshot, read_snapshot
-from drivehouse.warehouse.store.transaction import DATA_FOLDER_NAME, Notify, writing
+from drivehouse.warehouse.store.drafts import unclaimed_folders
+from drivehouse.warehouse.store.folder import DATA_FOLDER_NAME, Store
+from drivehouse.warehouse.store.snapshot import Snapshot
+from drivehouse.warehouse.store.transaction import Notify, writing
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,6 @@ class Vacuumed:
     snapshots: int
     files: int
     size_bytes: int
-
-
-def _kept_snapshots(store: Store) -> list[Snapshot]:
-    snapshots = []
-    for number in store.numbers():
-        with suppress(FileNotFoundError):  # A vacuum may be running.
-            snapshots.append(read_snapshot(store.snapshot_path(number)))
-    return snapshots
 
 
 def history(store: Store) -> list[Row]:
@@ -38,13 +30,13 @@ def history(store: Store) -> list[Row]:
             "datasets": [dataset.name for dataset in snapshot.datasets],
             "models": sorted({submission.model for submission in snapshot.submissions}),
         }
-        for snapshot in _kept_snapshots(store)
+        for snapshot in store.kept_snapshots()
     ]
 
 
 def restore(store: Store, number: int, notify: Notify) -> Snapshot:
     """Commit an earlier snapshot's contents as the newest, so that a restore can itself be undone."""
-    with writing(store, notify) as transaction:
+    with writing(store, notify, accept_loss=True) as transaction:
         earlier = store.snapshot(number)
         for file in earlier.files():
             if fault := store.fault_of(file):
@@ -85,7 +77,7 @@ def vacuum(store: Store, keep_hours: float, dry_run: bool, notify: Notify) -> Va
     if not keep_hours >= 0:
         raise DrivehouseError("--keep-hours must be 0 or more.")
     with writing(store, notify):
-        snapshots = _kept_snapshots(store)
+        snapshots = store.kept_snapshots()
         now = datetime.now(UTC)
         # A reader may have opened a snapshot up to the moment its successor appeared.
         expired = {
@@ -94,10 +86,10 @@ def vacuum(store: Store, keep_hours: float, dry_run: bool, notify: Notify) -> Va
             if (now - datetime.fromisoformat(successor.created)).total_seconds() >= keep_hours * 3600
         }
         kept = [snapshot for snapshot in snapshots if snapshot.number not in expired]
-        needed = {(store.root / file.path).parent for snapshot in kept for file in snapshot.files()}
+        needed = store.folders_of(kept)
         unneeded = [
             folder
-            for folder in store.data_folder.iterdir()
+            for folder in unclaimed_folders(store)
             if DATA_FOLDER_NAME.fullmatch(folder.name)
             and folder not in needed
             # Recent files that no snapshot names are an interrupted ingest's, which the next one reuses.
