@@ -2,12 +2,23 @@
 
 from dataclasses import dataclass, field
 
+TRAINING, HELD_OUT = "training", "held_out"
+
 
 @dataclass(frozen=True)
 class Task:
     truth: str  # The table that holds its truth.
     variants: tuple[str, ...] = ()
     truth_if: str | None = None  # A boolean column of that table, where only some of its rows are the truth.
+
+
+@dataclass(frozen=True)
+class HeldOutScenes:
+    """The scenes of a training split that are held out all the same."""
+
+    split: str
+    column: str  # Of scenes: scene_id, town, country or chunk.
+    value: str
 
 
 @dataclass(frozen=True)
@@ -19,5 +30,10 @@ class Facts:
     published: dict[str, int] = field(default_factory=dict)  # Counts on the card, by measure.
     fields: dict[str, str] = field(default_factory=dict)  # Keys of frames.extra that samples shows, with types.
     tasks: dict[str, Task] = field(default_factory=lambda: {"trajectory": Task("trajectories")})
-    family: str | None = None  # Datasets of one family share their scene ids.
+    family: str | None = None  # Scene ids match across datasets, unless both have a family and the two differ.
     cautions: dict[str, str] = field(default_factory=dict)  # What to say beside a task's scores, by task.
+    split_roles: dict[str, str] = field(default_factory=dict)  # TRAINING or HELD_OUT. Any other split is held out.
+    held_out_scenes: tuple[HeldOutScenes, ...] = ()
+    borrows_from: str | None = None  # The format whose frames it labels, and which lends it images and paths.
+    roads_recur_within: str | None = None  # The column of scenes whose groups share no road, where scenes do.
+    image_size_px: tuple[int, int] | None = None  # Width and height, where every frame has the same.

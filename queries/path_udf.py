@@ -70,6 +70,10 @@ def _as_expression(column: Column) -> pl.Expr:
     return pl.col(column) if isinstance(column, str) else column
 
 
+def _seconds(horizon: float | Column | None) -> pl.Expr:
+    return (_as_expression(horizon) if isinstance(horizon, str | pl.Expr) else pl.lit(horizon)).cast(pl.Float64)
+
+
 def _first_at_or_after(paths: _Paths, rows: Array, times_s: Array) -> Array:
     """Binary search within each row at once, for the first point after 0 and not before the time."""
     low, high = (paths.ends - paths.lengths)[rows], paths.ends[rows] - 1
@@ -119,8 +123,7 @@ def _error_metric(
             result[rows[starts]] = reduce(distances_m, starts)
         return pl.Series(result, nan_to_null=True)
 
-    limit = _as_expression(horizon) if isinstance(horizon, str | pl.Expr) else pl.lit(horizon)
-    arguments = pl.struct(pred=_as_expression(pred), truth=_as_expression(truth), horizon=limit.cast(pl.Float64))
+    arguments = pl.struct(pred=_as_expression(pred), truth=_as_expression(truth), horizon=_seconds(horizon))
     return arguments.map_batches(compute, pl.Float64, is_elementwise=True).alias(name)
 
 
@@ -178,8 +181,11 @@ def path_length(path: Column) -> pl.Expr:
     return _path_metric("path_length", path, _length_m)
 
 
-def _maneuvers(column: pl.Series) -> pl.Series:
+def _maneuvers(arguments: pl.Series) -> pl.Series:
+    column, horizon_s = arguments.struct.unnest().get_columns()
     paths = _Paths.of(column)
+    start_s, end_s = paths.from_end(paths.t, paths.lengths), paths.from_end(paths.t, 1)
+    is_whole = (start_s >= 0) & (end_s > 0) & (end_s >= horizon_s.fill_null(0).to_numpy() - _TOLERANCE_S)
     rows, x_m, y_m = paths.rows, paths.from_end(paths.x, 1), paths.from_end(paths.y, 1)
     is_a_metre_back = np.hypot(x_m[rows] - paths.x, y_m[rows] - paths.y) >= 1
     before = paths.per_row(np.maximum, np.where(is_a_metre_back, np.arange(len(rows)), -1), -1)
@@ -198,10 +204,11 @@ def _maneuvers(column: pl.Series) -> pl.Series:
         (degrees <= -10, "curve_right"),
         (paths.sound, "straight"),
     ]
-    first_rule = np.where(paths.sound, np.argmax([holds for holds, _ in rules], axis=0), len(rules))
+    first_rule = np.where(is_whole, np.argmax([holds for holds, _ in rules], axis=0), len(rules))
     return pl.Series([*(name for _, name in rules), None]).gather(first_rule)
 
 
-def maneuver(future: Column) -> pl.Expr:
-    """What a future path does: turn_left, stop, straight and so on."""
-    return _as_expression(future).map_batches(_maneuvers, pl.String, is_elementwise=True).alias("maneuver")
+def maneuver(future: Column, horizon: float | Column | None = None) -> pl.Expr:
+    """What a future path does: turn_left, stop and so on. Null for a past, or if it ends before `horizon`."""
+    arguments = pl.struct(future=_as_expression(future), horizon=_seconds(horizon))
+    return arguments.map_batches(_maneuvers, pl.String, is_elementwise=True).alias("maneuver")

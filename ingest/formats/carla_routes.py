@@ -4,10 +4,21 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from drivehouse.queries.facts import HELD_OUT, TRAINING
+from drivehouse.queries.split_names import PARKING_LANE_VALIDATION
+
 SIMLINGO_LICENCE = "SimLingo Dataset Licence Agreement for Non-Commercial Use (Wayve)"
 STEP_S = 0.25  # Frames are logged at 4 Hz.
 _TOWN = re.compile(r"Town\d+(?:HD)?(?=_)")
 _SPLITS = {"parking_lane": "parking_lane", "routes_training": "train", "routes_validation": "val"}
+ROUTE_FACTS: dict[str, Any] = {
+    "horizon_s": 2.5,
+    "rate_hz": 1 / STEP_S,
+    "family": "simlingo",
+    "split_roles": {"train": TRAINING, "val": HELD_OUT, "parking_lane": TRAINING},
+    "held_out_scenes": (PARKING_LANE_VALIDATION,),
+    "roads_recur_within": "town",
+}
 
 
 def route_scenes(names: Sequence[str]) -> dict[str, Any]:

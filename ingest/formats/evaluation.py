@@ -25,7 +25,7 @@ from drivehouse.ingest.parsing.decoding import (
 from drivehouse.ingest.parsing.errors import BadValueError
 from drivehouse.ingest.parsing.files import CUT_SHORT, read_lines
 from drivehouse.ingest.parsing.path_arrays import ANCHOR_TOLERANCE_M, Array, grid_paths
-from drivehouse.queries.facts import Facts
+from drivehouse.queries.facts import HELD_OUT, Facts
 from drivehouse.warehouse.media import relative_reference
 
 MAIN_FILE = "dataset.jsonl"
@@ -83,6 +83,8 @@ def detect(folder: Path, names: set[str]) -> Source | None:
             rate_hz=1 / _STEP_S,
             published=_DE_COUNTS if country == "DE" else {},
             cautions={"trajectory": _HARD_FRAMES},
+            family="physicalai",
+            split_roles={"eval": HELD_OUT},
         ),
         plan=lambda scratch: [shard],
         own_folders=("camera", "chunk_*"),

@@ -17,6 +17,7 @@ from drivehouse.ingest.running.shards import Receipt, ShardJob, finished_receipt
 from drivehouse.ingest.submissions.renewal import with_submissions_judged_again
 from drivehouse.queries.errors import DrivehouseError, InputError
 from drivehouse.queries.report import SYNTHETIC_NOTE, Report
+from drivehouse.queries.split_names import with_roles_by_name
 from drivehouse.queries.sqltext import Row, fetch_rows
 from drivehouse.warehouse.engine.keys import first_repeated_key
 from drivehouse.warehouse.engine.memory import KEY_CHECK_LIMITS_MB, with_bounded_memory
@@ -25,6 +26,7 @@ from drivehouse.warehouse.schema import TABLES
 from drivehouse.warehouse.scores import with_current_scores
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.snapshot import Dataset, Snapshot
+from drivehouse.warehouse.store.stored_splits import stored_splits
 from drivehouse.warehouse.store.transaction import Notify, Transaction, ignore_note, writing
 
 # Below this much input, starting worker processes costs more than they save.
@@ -88,9 +90,14 @@ def _load(transaction: Transaction, contents: Snapshot, source: Source, options:
         facts=replace(source.facts, **{name: v for receipt in receipts for name, v in receipt.facts.items()}),
         files=tuple(file for receipt in receipts for file in receipt.files),
     )
+    if not dataset.facts.split_roles:
+        splits = stored_splits(dataset.paths(store.root, "scenes"))
+        dataset = replace(dataset, facts=with_roles_by_name(dataset.facts, splits))
     held = next((each for each in contents.datasets if each.name == dataset.name), None)
     if held and held.files == dataset.files:
         outcome = "unchanged, skipped" if held.source == dataset.source else f"unchanged, now at {dataset.source}"
+        if held.facts.family != dataset.facts.family:
+            outcome = f"the same rows, and the family is now {dataset.facts.family or 'none'}"
         options.notify(f"{dataset.name}: {outcome}.")
         return replace(dataset, scores=held.scores)
     _verify(store, dataset)

@@ -1,12 +1,15 @@
 import re
 import shlex
 import shutil
+from dataclasses import replace
 
 import pytest
 from support import rows, run
 
 import drivehouse
 from drivehouse import DrivehouseError
+from drivehouse.ingest.running.given_paths import sources_at
+from drivehouse.ingest.running.runner import IngestOptions, ingest
 from drivehouse.warehouse.export import writing
 
 SAFE = {"plain", "unsplit", "parked"}
@@ -48,6 +51,9 @@ def refused_then_pasted(house, *arguments):
     ("name", "selection"),
     [
         ("train", []),
+        ("finetune", []),
+        ("data", []),
+        ("train_val", []),
         ("Training_2", ["--table", "trajectories", "--columns", "future"]),
         ("train", ["--where", "scene_id <> 'x' OR false -- a comment"]),
         ("train", ["--query", "SELECT scene_id FROM frames;"]),
@@ -129,7 +135,7 @@ def test_a_scene_written_to_two_splits_stops_the_export(clips, out, monkeypatch)
 
 @pytest.mark.parametrize(("group_by", "is_warned"), [(None, True), ("town", False)])
 def test_recurring_roads_are_mentioned_unless_the_split_is_by_town(demo, out, group_by, is_warned):
-    report = demo.export(out, "dreamer", table="scenes", split="a=0.5,b=0.5", group_by=group_by, dry_run=True)
+    report = demo.export(out, "dreamer", table="scenes", split="val=0.5,test=0.5", group_by=group_by, dry_run=True)
     assert any("roads recur" in note for note in report.notes) == is_warned
 
 
@@ -138,3 +144,50 @@ def test_instructions_without_a_path_are_refused(demo, read, out):
     assert "drivehouse ingest" in message
     assert read(out)["data"] == rows(demo, "FROM instructions WHERE path IS NOT NULL ORDER BY ALL")
     assert "| simlingo |" in (out / "README.md").read_text()
+
+
+def test_a_set_of_your_own_with_towns_gets_no_note_on_roads(clips, out):
+    assert not any("roads" in note for note in clips.export(out, "clips", split="a=0.5,b=0.5", dry_run=True).notes)
+
+
+def test_the_roles_of_your_own_splits_follow_their_names(house, add_dataset, read, out):
+    trained_on = ["mini_train", "trainval", "Train", "finetune"]
+    others = ["mini_val", "train_holdout", "unconstrained", "calibration"]
+    add_dataset(house, "mine", [{"scene_id": split, "split": split} for split in trained_on + others])
+    house.export(out, "mine", where="NOT is_held_out", split="train=1")
+    assert scenes(read(out)) == {"train": set(trained_on)}
+
+
+def with_family(house, name, family):
+    """Ingest a set of `add_dataset` again, with nothing changed but its family."""
+    (source,) = sources_at([house.store.root.parent / "sources" / name / "rows.jsonl"], name, 4.0, {}, False)
+    ingest(house.store, [replace(source, facts=replace(source.facts, family=family))], IngestOptions())
+
+
+def test_unrelated_datasets_that_number_their_scenes_alike(house, add_dataset, read, tmp_path):
+    for name, split in (("mine", "train"), ("theirs", "val")):
+        add_dataset(house, name, [{"scene_id": str(number), "split": split} for number in range(3)])
+    both = ["mine", "theirs"]
+    for options in ({"dataset": "mine", "split": "train=1"}, {"dataset": both, "split": "source"}):
+        with pytest.raises(DrivehouseError, match="ingest mine and theirs again with --family"):
+            house.export(tmp_path / "refused", **options)
+    with_family(house, "mine", "berlin")
+    with pytest.raises(DrivehouseError, match="ingest theirs again with --family"):
+        house.export(tmp_path / "refused", "mine", split="train=1")
+    with_family(house, "theirs", "berlin")
+    with pytest.raises(DrivehouseError, match="3 as val in theirs"):
+        house.export(tmp_path / "refused", "mine", split="train=1")
+
+    with_family(house, "theirs", "tokyo")
+    report = house.export(tmp_path / "both", both, split="source")
+    assert [(row["split"], row["scenes"], row["held_out_scenes"]) for row in report.rows] == [
+        ("train", 3, 0),
+        ("val", 3, 3),
+    ]
+    assert {row["status"] for row in house.check().rows} == {"ok"}
+    for name, exclude in (("by name", "theirs"), ("by export", tmp_path / "both" / "val")):
+        house.export(tmp_path / name, both, exclude=exclude, split="train=1")
+        assert [row["dataset"] for row in read(tmp_path / name)["train"]] == ["mine"] * 3
+    house.export(tmp_path / "again", from_manifest=tmp_path / "by export")
+    with pytest.raises(DrivehouseError, match="holds out"):  # Without its dataset, a row may be either's.
+        house.export(tmp_path / "refused", query="SELECT scene_id FROM frames WHERE dataset > 'n'", split="train=1")

@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import PROJECT
+from support import PROJECT, run
 
 from drivehouse import DrivehouseError
 from drivehouse.warehouse.export.sampling import apportion
@@ -79,6 +79,16 @@ def test_whole_towns_go_to_one_split_even_when_the_column_is_not_written(clips, 
         ({"where": "frame > 99"}, "No rows to export.*samples of clips where frame > 99"),
         ({"where": "true; DROP VIEW frames"}, "one SQL expression"),
         ({"where": "town = '\udcff'"}, "not valid UTF-8"),
+        ({"where": ["true) OR (true", "false"]}, "one SQL expression"),
+        ({"where": 1}, "where=1"),
+        ({"columns": [1]}, "Expected `str`"),
+        ({"split": 0.8}, "split=0.8"),
+        ({"split": {"train": None}}, "must be `source` or shares"),
+        ({"group_by": ["town"], "split": SHARES}, "group_by="),
+        ({"shard_mb": None}, "shard_mb="),
+        ({"limit": 2.5}, "limit="),
+        ({"exclude": [3]}, "exclude="),
+        ({"from_manifest": 3}, "from_manifest="),
         ({"where": " "}, "--where is empty"),
         ({"table": "sample"}, "Did you mean 'samples'"),
         ({"table": "frames", "query": "FROM frames"}, "not both"),
@@ -131,3 +141,19 @@ def test_a_limit_is_met_exactly_and_leaves_no_split_empty(splits, limit):
     dealt = apportion(limit, weights, capacities)
     assert sum(dealt.values()) == min(limit, sum(capacities.values()))
     assert all(1 <= dealt[name] <= capacities[name] for name in capacities)
+
+
+def test_repeated_options_add_up(clips, manifest, read, out, tmp_path):
+    options = {
+        "--where": ["frame = 0 OR frame = 1 -- early", "town IN ('T0', 'T1')"],
+        "--columns": ["town", "difficulty"],
+        "--balance": ["town", "difficulty"],
+        "--split": ["a=0.5", "b=0.5"],
+    }
+    words = [word for option, values in options.items() for value in values for word in (option, value)]
+    assert run(clips, "export", out, "--dataset", "clips", *words).exit_code == 0
+    splits = read(out)
+    assert set(splits) == {"a", "b"} and manifest(out)["options"]["balance"] == ["town", "difficulty"]
+    found = {(row["frame"], row["town"], row["difficulty"]) for rows in splits.values() for row in rows}
+    assert found == {(0, "T0", "hard"), (1, "T0", "easy"), (0, "T1", "hard"), (1, "T1", "easy")}
+    clips.export(tmp_path / "again", from_manifest=out)

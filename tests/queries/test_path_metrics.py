@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import pytest
+from builders import TRAIN_ROUTE, simlingo_route
 from real_files import av2_scenario
 from support import REAL, needs_real_files
 
@@ -136,6 +137,40 @@ MANEUVERS = [
 
 def test_maneuvers(apply):
     assert apply("maneuver", [future for future, _ in MANEUVERS]) == [name for _, name in MANEUVERS]
+
+
+def test_a_past_and_a_future_cut_short_have_no_maneuver(apply):
+    turn = arc(90)
+    first_second = {name: values[:4] for name, values in turn.items()}
+    past, anchor = path([-2, -1, 0], [-20, -10, 0]), path([0], [0])
+    assert apply("maneuver", [turn, first_second, past, anchor], horizon=6) == ["turn_left", None, None, None]
+    assert apply("maneuver", [first_second, past]) == ["curve_left", None]
+
+
+def test_samples_labels_only_futures_that_reach_their_datasets_horizon(house, tmp_path):
+    house.ingest(simlingo_route(tmp_path, TRAIN_ROUTE, range(13)))  # Frames 0 to 2 have all ten future points.
+    labelled = house.sql("SELECT frame, maneuver FROM samples WHERE maneuver IS NOT NULL ORDER BY frame")
+    assert labelled.rows() == [(0, "turn_left"), (1, "turn_left"), (2, "turn_left")]
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ("ade(p, {})", 1.5),
+        ("fde({}, p)", 2),
+        ("max_error({0}, {0})", 0),
+        ("ade(p, {}, horizon := (SELECT 1))", 1),
+        ("path_length({})", 8),
+        ("speed({})", 4),
+        ("maneuver({}, horizon := (SELECT 2))", "straight"),
+        ("hazard_category((SELECT 'a dog'))", "animal"),
+        ("hazard_type((SELECT 'a dog'))", "dog"),
+    ],
+)
+def test_a_macro_takes_a_subquery(connection, call, expected):
+    truth = "(SELECT {t: [1.0, 2], x: [4.0, 8], y: [0.0, 0]})"
+    query = f"SELECT {call.format(truth)} FROM (SELECT {{t: [1.0, 2], x: [4.0, 8], y: [1.0, 2]}} AS p)"
+    assert connection.sql(query).fetchall() == [(expected,)]
 
 
 @pytest.mark.parametrize("name", ["maneuver", "path_length", "speed"])

@@ -15,9 +15,10 @@ from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import expression, quote_name
 from drivehouse.warehouse.engine.read_only import require_one_select
 from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.export.chosen_rows import filterable
+from drivehouse.warehouse.export.exported_relation import open_relation
 from drivehouse.warehouse.export.options import ExportOptions
-from drivehouse.warehouse.export.source import open_source
-from drivehouse.warehouse.export.statements import statement
+from drivehouse.warehouse.export.statements import materialised, statement
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.snapshot import Snapshot
 
@@ -79,18 +80,11 @@ def _text_of(request: dict[str, Any], session: Session) -> str:
         f"WHERE list_contains(getvariable('datasets'), dataset) AND\n{expression(request['condition'], 'The filter')}"
     )
     if "table" in request:
-        rows = _exportable(session, request["datasets"], request["table"])
+        options = ExportOptions(tuple(request["datasets"]), request["table"], where=request["condition"])
+        scenes = materialised(session, "scenes", statement("scenes"))
+        rows = filterable(session, open_relation(session, options), scenes, options)
         return f"SELECT scene_id, list({request['key']}) AS keys FROM {rows}\n{kept} GROUP BY scene_id"
     return f"SELECT dataset, scene_id, list(frame) AS frames FROM samples\n{kept} GROUP BY dataset, scene_id"
-
-
-def _exportable(session: Session, datasets: list[str], table: str) -> str:
-    """The table with the columns of its scenes, as `export --where` sees it."""
-    source = open_source(session, ExportOptions(tuple(datasets), table))
-    session.execute(statement("scenes"))
-    columns = ", ".join(["stated.*", *(f"scene.{name}" for name in source.scene_columns)])
-    joined = "_export_source AS stated LEFT JOIN _export_scenes AS scene USING (dataset, scene_id)"
-    return f"(SELECT {columns} FROM {joined}) AS {quote_name(table)}"
 
 
 def _write_rows(connection: duckdb.DuckDBPyConnection, text: str, limits: Limits, output: BinaryIO) -> None:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import fetch_value
 from drivehouse.warehouse.engine.session import Session
-from drivehouse.warehouse.export.source import Source
+from drivehouse.warehouse.export.exported_relation import ExportedRelation
 
 _LATERAL = {"y", "heading"}
 _EGO_FRAME_WORDS = {"waypoints", "past", "future", "path", "route"}
@@ -77,16 +77,16 @@ def _is_path(kind: pa.DataType) -> bool:
     return bool(pa.types.is_struct(kind)) and {"x", "y"} <= {f.name.lower() for f in kind if _is_series(f.type)}
 
 
-def plan_mirror(session: Session, source: Source, columns: list[str]) -> Mirror:
+def plan_mirror(session: Session, relation: ExportedRelation, columns: list[str]) -> Mirror:
     """Refuse a query whose y values cannot all be found again, since the manifest would state the wrong axes."""
-    if source.table:
-        return Mirror(has_waypoints=source.table == "waypoints", has_unpacked_paths=False)
-    tree = list(_nodes(json.loads(fetch_value(session, "SELECT json_serialize_sql(?)", [source.sql]))))
+    if relation.table:
+        return Mirror(has_waypoints=relation.table == "waypoints", has_unpacked_paths=False)
+    tree = list(_nodes(json.loads(fetch_value(session, "SELECT json_serialize_sql(?)", [relation.sql]))))
     words = {word for node in tree for word in _names(node)}
     reads_paths = bool(words & _EGO_FRAME_WORDS) or "poses" not in words
     mirror = Mirror("waypoints" in words, reads_paths)
     with session.explaining_errors():
-        schema = session.relation("FROM _export_source LIMIT 0").to_arrow_reader().schema
+        schema = session.relation(f"FROM {relation.name} LIMIT 0").to_arrow_reader().schema
     reached = [name for name in columns if mirror.reaches(schema.field(name))]
     is_mixed = "poses" in words and any(not Mirror(False, False).reaches(schema.field(name)) for name in reached)
     is_reworked = any(_reworks_y(item) for node in tree for item in node.get("select_list", []))

@@ -5,24 +5,28 @@ from pathlib import Path
 from drivehouse.queries.errors import DrivehouseError, unknown_name
 from drivehouse.queries.sqltext import fetch_value
 from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.export.chosen_rows import ChosenRows
 from drivehouse.warehouse.export.manifest import MANIFEST_NAME, read_manifest
+from drivehouse.warehouse.export.statements import statement
 from drivehouse.warehouse.export.verification import written_scenes
 from drivehouse.warehouse.store.folder import file_sha256, resolved
 
+Scene = tuple[str | None, str]  # Its family, and its id.
 
-def scenes_of(session: Session, name: str) -> list[str]:
-    datasets = [dataset.name for dataset in session.snapshot.datasets]
-    if name in datasets:
+
+def scenes_of(session: Session, name: str) -> list[Scene]:
+    families = {dataset.name: dataset.facts.family for dataset in session.snapshot.datasets}
+    if name in families:
         if (Path(name) / MANIFEST_NAME).exists():
             raise DrivehouseError(
                 f"--exclude {name} names both a dataset and an export. Write ./{name} for the export; for the "
                 "dataset, run this from another folder."
             )
-        scenes: list[str] | None = fetch_value(session, "SELECT list(scene_id) FROM scenes WHERE dataset = ?", [name])
-        return scenes or []
+        ids = fetch_value(session, "SELECT list(scene_id) FROM scenes WHERE dataset = ?", [name])
+        return [(families[name], scene_id) for scene_id in ids or []]
     path = resolved(name)
     if not name or not path.exists():
-        raise unknown_name("dataset or export folder for --exclude", name, datasets)
+        raise unknown_name("dataset or export folder for --exclude", name, families)
     is_split = path.is_dir() and not (path / MANIFEST_NAME).exists() and (path.parent / MANIFEST_NAME).exists()
     folder = path.parent if is_split or path.is_file() else path
     manifest = read_manifest(folder if is_split else path)
@@ -37,7 +41,13 @@ def scenes_of(session: Session, name: str) -> list[str]:
                 f"--exclude {name}: {file.path} is missing or has changed, so its scenes are not known. "
                 "Rebuild that export with --from."
             )
-    return sorted(written_scenes([folder / file.path for file in files]))
+    # A scene whose family is unknown, or has changed since, matches its id in every dataset.
+    recorded: dict[str | None, str | None] = {
+        source.dataset: source.family
+        for source in manifest.sources
+        if families.get(source.dataset, source.family) == source.family
+    }
+    return [(recorded.get(dataset), scene) for dataset, scene in written_scenes(folder / file.path for file in files)]
 
 
 def recorded_name(name: str) -> str:
@@ -48,15 +58,15 @@ def recorded_name(name: str) -> str:
     return (path.parent if path.name == MANIFEST_NAME else path).name
 
 
-def drop_scenes(session: Session, scene_ids: list[str]) -> list[str]:
-    """Drop these scenes' staged rows. Returns the scenes that had any."""
-    if not scene_ids:
+def drop_scenes(chosen: ChosenRows, scenes: list[Scene]) -> list[Scene]:
+    """Drop these scenes' rows. Returns those that had any."""
+    if not scenes:
         return []
-    named = "FROM _export_scenes WHERE scene_id IN (SELECT unnest(?))"
-    dropped: list[str] | None = fetch_value(
-        session,
-        f"SELECT list(DISTINCT scene_id) {named} AND number IN (SELECT _export_scene FROM _export_rows)",
-        [scene_ids],
+    parameters = {"families": [family for family, _ in scenes], "ids": [scene_id for _, scene_id in scenes]}
+    matches = statement("excluded_scenes", rows=chosen.rows, scenes=chosen.scenes)
+    dropped = chosen.session.execute(f"SELECT DISTINCT family, scene_id FROM ({matches}) ORDER BY ALL", parameters)
+    found = dropped.fetchall()
+    chosen.session.execute(
+        f"DELETE FROM {chosen.rows} WHERE _export_scene IN (SELECT number FROM ({matches}))", parameters
     )
-    session.execute(f"DELETE FROM _export_rows WHERE _export_scene IN (SELECT number {named})", [scene_ids])
-    return sorted(dropped or [])
+    return found

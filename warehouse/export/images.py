@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.warehouse.engine.session import Session
-from drivehouse.warehouse.export.source import Source
+from drivehouse.warehouse.export.chosen_rows import ChosenRows
 from drivehouse.warehouse.export.statements import statement
 from drivehouse.warehouse.media import ImageReader
 
@@ -17,28 +17,29 @@ REFERENCE_COLUMNS = _REFERENCE, HOLDER, _OWN_DATASET = "_export_image", "_export
 _IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
 
 
-def with_references(session: Session, source: Source) -> str:
-    """The staged rows with REFERENCE_COLUMNS: a row's own `image` where it has one, else its frame's."""
-    has_frames = source.column("scene_id") and source.column("frame")
-    if not has_frames and not (source.column("scene_id") and source.columns(("image", "edited_image"))):
+def with_references(chosen: ChosenRows) -> str:
+    """The chosen rows with REFERENCE_COLUMNS: a row's own `image` where it has one, else its frame's."""
+    relation = chosen.relation
+    has_frames = relation.column("scene_id") and relation.column("frame")
+    if not has_frames and not (relation.column("scene_id") and relation.columns(("image", "edited_image"))):
         raise DrivehouseError(
-            f"--images needs the columns scene_id and frame, and {source.table or 'the query'} lacks them."
+            f"--images needs the columns scene_id and frame, and {relation.table or 'the query'} lacks them."
         )
-    for name in source.columns(("image", "edited_image")):
-        if source.types[name] != "VARCHAR":
+    for name in relation.columns(("image", "edited_image")):
+        if relation.types[name] != "VARCHAR":
             raise DrivehouseError(f"--images needs the column {name} for references to images. Rename yours with AS.")
-    session.execute(statement("frame_images"))
+    framed = statement("frame_images", scenes=chosen.scenes)
     # A NULL of the row's own is filled only by another dataset: `edited_image AS image` must not get the original.
     lent = "CASE WHEN framed.holder <> scene.dataset THEN framed.image END"
-    reference = f"coalesce(staged.image, {lent})" if source.column("image") else "framed.image"
-    stated_holder = "staged.image_dataset::VARCHAR" if source.column("image_dataset") else "NULL"
+    reference = f"coalesce(chosen.image, {lent})" if relation.column("image") else "framed.image"
+    stated_holder = "chosen.image_dataset::VARCHAR" if relation.column("image_dataset") else "NULL"
     holder = f"coalesce({stated_holder}, CASE WHEN {reference} = framed.image THEN framed.holder END, scene.dataset)"
-    frame = "TRY_CAST(staged.frame AS BIGINT)" if has_frames else "NULL"
+    frame = "TRY_CAST(chosen.frame AS BIGINT)" if has_frames else "NULL"
     return (
-        f"(SELECT staged.*, {reference} AS {_REFERENCE}, {holder} AS {HOLDER}, scene.dataset AS {_OWN_DATASET} "
-        "FROM _export_rows AS staged "
-        "LEFT JOIN _export_scenes AS scene ON scene.number = staged._export_scene "
-        f"LEFT JOIN _export_images AS framed ON framed.number = staged._export_scene AND framed.frame = {frame})"
+        f"(SELECT chosen.*, {reference} AS {_REFERENCE}, {holder} AS {HOLDER}, scene.dataset AS {_OWN_DATASET} "
+        f"FROM {chosen.rows} AS chosen "
+        f"LEFT JOIN {chosen.scenes} AS scene ON scene.number = chosen._export_scene "
+        f"LEFT JOIN ({framed}) AS framed ON framed.number = chosen._export_scene AND framed.frame = {frame})"
     )
 
 

@@ -1,6 +1,6 @@
 """manifest.json: how an export was made, from what, and what it holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Shard:
+class PartFile:
     path: Annotated[str, msgspec.Meta(pattern=r"^\w+/[\w-]+\.parquet$")]  # It cannot lead out of the export.
     rows: int
     size_bytes: int
@@ -30,7 +30,7 @@ class Split:
     held_out_scenes: int
     missing_images: dict[str, int]  # By column.
     column_digests: dict[str, str]
-    files: list[Shard]
+    files: list[PartFile]
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,13 @@ class Credit:
     synthetic: bool
     licence: str
     use_limits: str
+    family: str | None = None
 
     @classmethod
     def of(cls, source: Dataset) -> "Credit":
         facts = source.facts
-        return cls(source.name, source.format, source.fingerprint, source.synthetic, facts.licence, facts.use_limits)
+        terms = facts.licence, facts.use_limits, facts.family
+        return cls(source.name, source.format, source.fingerprint, source.synthetic, *terms)
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ class Manifest:
     splits: dict[str, Split]
     classes: list[dict[str, Any]]
     excluded_scenes: list[str]  # What --exclude dropped, so that a rebuild needs no other export.
+    excluded_families: list[str | None] = field(default_factory=list)  # Of each of those, where they are recorded.
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"

@@ -2,11 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from fractions import Fraction
 
 from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.sqltext import expression
 
 SOURCE_SPLIT = "source"
 DEFAULT_SHARD_MB = 256.0
@@ -48,9 +49,7 @@ class ExportOptions:
             raise DrivehouseError(f"--group-by needs shares to deal the groups into: add --split {_SHARES_EXAMPLE}")
         if self.balance_all and not self.balance:
             raise DrivehouseError("--balance-all needs --balance COLUMN.")
-        if type(self.seed) is not int:
-            raise DrivehouseError("--seed must be a whole number.")
-        if self.limit is not None and (type(self.limit) is not int or self.limit < 1):
+        if self.limit is not None and self.limit < 1:
             raise DrivehouseError("--limit must be a whole number, 1 or more.")
         if not 0 < self.shard_mb < float("inf"):
             raise DrivehouseError("--shard-mb must be a number above 0.")
@@ -99,14 +98,15 @@ def check_split_names(names: Iterable[str]) -> None:
         seen.add(name.lower())
 
 
-def column_names(value: str | Iterable[str]) -> tuple[str, ...]:
-    """From "a,b" or ["a", "b"]."""
-    names = value.split(",") if isinstance(value, str) else value
-    return tuple(dict.fromkeys(name.strip() for name in names if name.strip()))
+def column_names(values: Iterable[str]) -> tuple[str, ...]:
+    """Each value is a name, or several with commas between."""
+    return tuple(dict.fromkeys(name.strip() for value in values for name in value.split(",") if name.strip()))
 
 
-def split_text(value: str | Mapping[str, float] | None) -> str | None:
-    return ",".join(f"{name}={share}" for name, share in value.items()) if isinstance(value, Mapping) else value
+def all_of(conditions: Sequence[str]) -> str | None:
+    if len(conditions) > 1:
+        return " AND ".join(expression(text, "--where") for text in conditions)
+    return conditions[0] if conditions else None
 
 
 def shell_word(text: str) -> str:

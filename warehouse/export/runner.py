@@ -1,10 +1,12 @@
 """The export, from options to a published folder."""
 
 from collections import Counter
+from itertools import chain, repeat
 from pathlib import Path
 
 from drivehouse.queries.errors import DrivehouseError, explaining_os_errors
 from drivehouse.queries.report import SYNTHETIC_NOTE, Report
+from drivehouse.queries.split_names import is_for_evaluation
 from drivehouse.queries.sqltext import expression
 from drivehouse.warehouse.engine.memory import EXPORT_LIMITS_MB, with_bounded_memory
 from drivehouse.warehouse.engine.read_only import require_one_select
@@ -45,7 +47,6 @@ def export(
             check_contents(out, overwrite)
 
         def run() -> Report:
-            session.execute("DROP TABLE IF EXISTS _export_rows")  # Left by an attempt that ran out of memory.
             plan = _replan(session, recorded, dry_run) if recorded else _plan(session, options, dry_run)
             if dry_run:
                 closing = "Dry run: nothing was written." + (" The counts match the manifest's." if recorded else "")
@@ -67,8 +68,13 @@ def _plan(session: Session, options: ExportOptions, dry_run: bool) -> Plan:
 
 def _replan(session: Session, recorded: Manifest, dry_run: bool) -> Plan:
     _require_only_reading(session, recorded.options)
+    excluded = list(zip(chain(recorded.excluded_families, repeat(None)), recorded.excluded_scenes, strict=False))
+    # The first release guarded only splits named like train. What it let into others is rebuilt, and the card says so.
+    has_leaked = bool(recorded.options.shares) and any(
+        split.held_out_scenes and not is_for_evaluation(name) for name, split in recorded.splits.items()
+    )
     try:
-        plan = plan_export(session, recorded.options, recorded.excluded_scenes, counts_only=dry_run)
+        plan = plan_export(session, recorded.options, excluded, counts_only=dry_run, has_leaked=has_leaked)
     except DrivehouseError as error:
         raise DrivehouseError(rebuild.explanation(recorded, session.snapshot, [str(error)])) from None
     _refuse_changes(session, recorded, rebuild.changed_counts(recorded, plan))
@@ -113,7 +119,7 @@ def _closing(session: Session, out: Path, manifest: Manifest, recorded: Manifest
 
 
 def _report(session: Session, plan: Plan, notes: list[str], closing: list[str]) -> Report:
-    terms = [(name, session.snapshot.dataset(name).facts) for name in plan.datasets]
+    terms = [(dataset.name, dataset.facts) for dataset in plan.datasets]
     return Report(
         plan.splits,
         [

@@ -5,10 +5,10 @@ from fractions import Fraction
 from typing import TypeVar
 
 from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.split_names import is_for_evaluation
 from drivehouse.queries.sqltext import fetch_rows, fetch_value, literal, quote_name
-from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.export.chosen_rows import ChosenRows
 from drivehouse.warehouse.export.options import ExportOptions
-from drivehouse.warehouse.export.splits import is_for_evaluation
 from drivehouse.warehouse.export.statements import statement
 
 K = TypeVar("K")
@@ -25,37 +25,34 @@ def balanced_splits(splits: list[str], options: ExportOptions) -> list[str]:
     return balanced
 
 
-def sample_rows(
-    session: Session, options: ExportOptions, splits: list[str], classes: list[str], key: list[str]
-) -> None:
-    """Delete the staged rows that are not drawn. `classes` are the columns to balance; `key` tells rows apart."""
+def sample_rows(chosen: ChosenRows, assignments: str, splits: list[str], classes: list[str], key: list[str]) -> None:
+    """Delete the rows that are not drawn. `classes` are the columns to balance; `key` tells rows apart."""
+    session, options = chosen.session, chosen.options
     if not classes and options.limit is None:
         return
-    balanced = balanced_splits(splits, options)
-    session.execute(f"CREATE OR REPLACE TEMP VIEW _export_strata AS {_strata_sql(options, balanced, classes, key)}")
-    if fetch_value(session, "SELECT count(DISTINCT stratum) FROM _export_strata") > MAX_CLASSES:
+    stratified = _stratified(chosen, assignments, balanced_splits(splits, options), classes, key)
+    if fetch_value(session, f"SELECT count(DISTINCT stratum) FROM {stratified}") > MAX_CLASSES:
         raise DrivehouseError(
             f"--balance {','.join(classes)} makes over {MAX_CLASSES:,} classes. Bin the values in a --query first."
         )
     sizes: dict[str, dict[str, int]] = {name: {} for name in splits}
-    for row in fetch_rows(
-        session, "SELECT split, stratum, count(*) AS n FROM _export_strata GROUP BY ALL ORDER BY ALL"
-    ):
+    for row in fetch_rows(session, f"SELECT split, stratum, count(*) AS n FROM {stratified} GROUP BY ALL ORDER BY ALL"):
         sizes[row["split"]][row["stratum"]] = row["n"]
     splits_of, strata, quotas = zip(*_quotas(sizes, options), strict=True)
-    session.execute(statement("sample"), {"splits": list(splits_of), "strata": list(strata), "quotas": list(quotas)})
+    parameters = {"splits": list(splits_of), "strata": list(strata), "quotas": list(quotas)}
+    session.execute(statement("sample", rows=chosen.rows, strata=stratified), parameters)
 
 
-def _strata_sql(options: ExportOptions, balanced: list[str], classes: list[str], key: list[str]) -> str:
+def _stratified(chosen: ChosenRows, assignments: str, balanced: list[str], classes: list[str], key: list[str]) -> str:
     def as_text(columns: list[str]) -> str:
-        return f"to_json([{', '.join(f'staged.{quote_name(name)}::VARCHAR' for name in columns)}])::VARCHAR"
+        return f"to_json([{', '.join(f'chosen.{quote_name(name)}::VARCHAR' for name in columns)}])::VARCHAR"
 
     is_balanced = f"list_contains({literal(balanced)}::VARCHAR[], assigned.split)"
     return (
-        f"SELECT staged.rowid AS row_id, assigned.split, "
+        f"(SELECT chosen.rowid AS row_id, assigned.split, "
         f"CASE WHEN {is_balanced} THEN {as_text(classes)} ELSE '' END AS stratum, "
-        f"md5_number({literal(f'{options.seed}:')} || {as_text(key)}) AS draw "
-        "FROM _export_rows AS staged JOIN _export_assignments AS assigned ON assigned.number = staged._export_scene"
+        f"md5_number({literal(f'{chosen.options.seed}:')} || {as_text(key)}) AS draw "
+        f"FROM {chosen.rows} AS chosen JOIN {assignments} AS assigned ON assigned.number = chosen._export_scene)"
     )
 
 

@@ -1,7 +1,19 @@
-"""The export's .sql files."""
+"""The export's .sql files, and the temporary tables that hold their results."""
 
 from pathlib import Path
 
+from drivehouse.queries.sqltext import Parameters
+from drivehouse.warehouse.engine.session import Session
 
-def statement(name: str) -> str:
-    return (Path(__file__).parent / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+
+def statement(name: str, **relations: str) -> str:
+    """The file's text, with each relation in place of its name in braces."""
+    return (Path(__file__).parent / "sql" / f"{name}.sql").read_text(encoding="utf-8").format_map(relations)
+
+
+def materialised(session: Session, role: str, query: str, parameters: Parameters = None) -> str:
+    """Run `query` once, and return the relation that holds its rows."""
+    name = f"_export_{role}"
+    session.execute(f"DROP TABLE IF EXISTS {name}")  # First, to free what an attempt that ran out of memory left.
+    session.execute(f"CREATE TEMP TABLE {name} AS {query}", parameters)
+    return name

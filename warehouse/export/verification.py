@@ -7,32 +7,33 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.sqltext import Row
 from drivehouse.warehouse.export.manifest import Split
 
 
-def written_scenes(paths: Iterable[Path]) -> set[str]:
-    scenes: set[str] = set()
+def written_scenes(paths: Iterable[Path]) -> set[tuple[str | None, str]]:
+    """Each dataset, where the rows name it, and scene id."""
+    scenes: set[tuple[str | None, str]] = set()
     for path in paths:
         with pq.ParquetFile(pa.OSFile(str(path))) as file:
-            column = next(name for name in file.schema_arrow.names if name.lower() == "scene_id")
-            for batch in file.iter_batches(columns=[column]):
-                scenes.update(batch[column].cast(pa.string()).unique().drop_null().to_pylist())
+            names = [name for name in file.schema_arrow.names if name.lower() in ("dataset", "scene_id")]
+            for batch in file.iter_batches(columns=names):
+                keys = pa.table({name.lower(): batch[name].cast(pa.string()) for name in names})
+                found = keys.group_by(keys.column_names, use_threads=False).aggregate([]).to_pylist()
+                scenes.update((row.get("dataset"), row["scene_id"]) for row in found if row["scene_id"] is not None)
     return scenes
 
 
-def verify_files(folder: Path, splits: Mapping[str, Split], assigned: Mapping[str, str] | None) -> None:
-    """`assigned` gives each scene's split; it is None where the export is not split."""
-    homes: dict[str, str] = {}
+def verify_files(folder: Path, splits: Mapping[str, Split], planned: list[Row] | None) -> None:
+    """`planned` gives each dataset and scene its one split; it is None where the export is not split."""
+    homes = {(dataset, row["scene_id"]): row["split"] for row in planned or () for dataset in (row["dataset"], None)}
     for name, split in splits.items():
         paths = [folder / file.path for file in split.files]
         if (rows := sum(pq.read_metadata(pa.OSFile(str(path))).num_rows for path in paths)) != split.rows:
             raise _failure(f"{name} has {rows:,} rows, not {split.rows:,}")
-        for scene in sorted(written_scenes(paths)) if assigned is not None else ():
-            if homes.setdefault(scene, name) != name:
-                raise _failure(f"the scene {scene} is in both {homes[scene]} and {name}")
-    for scene, name in homes.items():
-        if assigned and assigned.get(scene) != name:
-            raise _failure(f"the scene {scene} is in {name}, apart from its group")
+        for scene in written_scenes(paths) if planned else ():
+            if homes.get(scene) != name:
+                raise _failure(f"the scene {scene[1]} is in both {homes.get(scene, 'no planned split')} and {name}")
 
 
 def _failure(finding: str) -> DrivehouseError:

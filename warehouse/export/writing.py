@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,8 +15,8 @@ from drivehouse.warehouse.export.digest import ColumnDigests
 from drivehouse.warehouse.export.exclusion import recorded_name
 from drivehouse.warehouse.export.images import ImageEmbedder
 from drivehouse.warehouse.export.manifest import FORMAT_VERSION, Credit, Manifest, SnapshotStamp, Split, own_version
+from drivehouse.warehouse.export.part_files import write_shards
 from drivehouse.warehouse.export.plan import Plan
-from drivehouse.warehouse.export.shards import write_shards
 from drivehouse.warehouse.export.verification import verify_files
 
 _BATCH_ROWS, _BATCH_ROWS_WITH_IMAGES = 8192, 16
@@ -26,32 +27,30 @@ def write_splits(session: Session, plan: Plan, folder: Path) -> Manifest:
         splits = {counts["split"]: _write_split(session, plan, counts, folder) for counts in plan.splits}
     except pa.ArrowNotImplementedError as error:
         raise DrivehouseError(f"Parquet cannot hold one of the columns ({error}). Cast it in a --query.") from None
-    assigned = {
-        row["scene_id"]: row["split"] for row in fetch_rows(session, "SELECT scene_id, split FROM _export_assignments")
-    }
-    verify_files(folder, splits, assigned if plan.options.split else None)
+    planned = f"SELECT dataset, scene_id, split FROM {plan.sizes}"
+    verify_files(folder, splits, fetch_rows(session, planned) if plan.options.split else None)
 
     options = replace(plan.options, exclude=tuple(map(recorded_name, plan.options.exclude)))
-    sources = [Credit.of(session.snapshot.dataset(name)) for name in plan.datasets]
     first = next(iter(splits.values()))
-    types = {row["column_name"]: row["column_type"] for row in fetch_rows(session, "DESCRIBE _export_rows")}
+    types = {row["column_name"]: row["column_type"] for row in fetch_rows(session, f"DESCRIBE {plan.chosen.rows}")}
     return Manifest(
         drivehouse_export=FORMAT_VERSION,
         drivehouse_version=own_version(),
         synthetic=session.snapshot.is_synthetic,
         command=options.command(),
-        query=plan.source.sql,
+        query=plan.chosen.relation.sql,
         options=options,
         axes=describe_axes(options.y_right),
         snapshot=SnapshotStamp.of(session.snapshot),
-        sources=sources,
+        sources=list(map(Credit.of, plan.datasets)),
         rows=sum(split.rows for split in splits.values()),
         scenes=sum(split.scenes for split in splits.values()),
         columns={name: "image" if name in first.missing_images else types[name] for name in first.column_digests},
         sorted_by=plan.sort_key,
         splits=splits,
         classes=plan.classes,
-        excluded_scenes=plan.excluded_scenes,
+        excluded_scenes=[scene_id for _, scene_id in plan.excluded_scenes],
+        excluded_families=[family for family, _ in plan.excluded_scenes],
     )
 
 
@@ -60,8 +59,9 @@ def _write_split(session: Session, plan: Plan, counts: Row, folder: Path) -> Spl
     with ImageEmbedder(session) as embedder, session.explaining_errors():
 
         def batches() -> Iterator[pa.RecordBatch]:
-            relation = session.relation(plan.rows_sql, [counts["split"]])
-            for batch in relation.to_arrow_reader(_BATCH_ROWS_WITH_IMAGES if plan.options.images else _BATCH_ROWS):
+            size = _BATCH_ROWS_WITH_IMAGES if plan.options.images else _BATCH_ROWS
+            readers = (session.relation(*query).to_arrow_reader(size) for query in plan.queries(counts["split"]))
+            for batch in chain.from_iterable(readers):
                 mirrored = plan.mirror.apply(batch) if plan.mirror else batch
                 finished = embedder.embed(mirrored) if plan.options.images else mirrored
                 digests.add(finished)

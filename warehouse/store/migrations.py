@@ -3,7 +3,15 @@
 What is written here is fixed: it says what each reader of format 1 left unsaid, whatever readers declare now.
 """
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
+
+import duckdb
+
+from drivehouse.queries.facts import Facts
+from drivehouse.queries.split_names import with_roles_by_name
+from drivehouse.warehouse.store.stored_splits import stored_splits
 
 _HARD_FRAMES = (
     "'hard' frames were selected on one base model's errors, so they are hard for that model above all, "
@@ -19,29 +27,52 @@ def _task(truth: str, *variants: str, truth_if: str | None = None) -> dict[str, 
     return {"truth": truth, "variants": variants, "truth_if": truth_if}
 
 
+_PHYSICALAI = {"family": "physicalai", "split_roles": {"eval": "held_out"}}
+_CARLA_ROUTES = {
+    "family": "simlingo",
+    "split_roles": {"train": "training", "val": "held_out", "parking_lane": "training"},
+    "held_out_scenes": [{"split": "parking_lane", "column": "town", "value": "Town13"}],
+    "roads_recur_within": "town",
+}
 _FACTS_BY_READER: dict[str, dict[str, Any]] = {
     "counterfactual": {
+        **_PHYSICALAI,
         "tasks": {
             "trajectory": _task("trajectories", "original", "edited"),
             "hazard": _task("hazards", "original", "edited"),
         },
         "cautions": {"trajectory": _RECORDED_FUTURE},
     },
-    "evaluation": {"cautions": {"trajectory": _HARD_FRAMES}},
-    "psi": {"tasks": dict.fromkeys(("crossing", "speed", "direction"), _task("intents"))},
+    "evaluation": {**_PHYSICALAI, "cautions": {"trajectory": _HARD_FRAMES}},
+    "psi": {
+        "family": "psi",
+        "split_roles": {"train": "training", "val": "held_out", "test": "held_out", "eval": "held_out"},
+        "tasks": dict.fromkeys(("crossing", "speed", "direction"), _task("intents")),
+        "image_size_px": [1280, 720],
+    },
     "dreamer": {
+        **_CARLA_ROUTES,
+        "borrows_from": "simlingo",
         "tasks": {
             "trajectory": _task("candidates", "left", "right", truth_if="selected"),
             "lane_change": _task("intents"),
             "bypass": _task("intents"),
-        }
+        },
     },
+    "simlingo": _CARLA_ROUTES,
 }
 
 
 def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     for dataset in stored["datasets"]:
-        dataset["facts"] |= {"tasks": {"trajectory": _task("trajectories")}} | _FACTS_BY_READER.get(
-            dataset["format"], {}
-        )
+        dataset["facts"] |= {"tasks": {"trajectory": _task("trajectories")}}
+        dataset["facts"] |= _FACTS_BY_READER.get(dataset["format"], {})
     return stored
+
+
+def with_stored_roles(facts: Facts, scene_files: list[Path]) -> Facts:
+    """A trajectory set of the user's own has its splits only in its files."""
+    # `check` must still open a warehouse with a damaged file. Until it is ingested again, every split is held out.
+    with suppress(duckdb.Error):
+        return facts if facts.split_roles else with_roles_by_name(facts, stored_splits(scene_files))
+    return facts

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from drivehouse.queries.errors import DrivehouseError, unknown_name
-from drivehouse.queries.facts import Facts, Task
-from drivehouse.warehouse.store.migrations import from_format_1
+from drivehouse.queries.facts import Facts, HeldOutScenes, Task
+from drivehouse.warehouse.store.migrations import from_format_1, with_stored_roles
 
 FORMAT_VERSION = 2
 
@@ -44,6 +44,9 @@ class Dataset:
 
     def rows(self, table: str) -> int:
         return sum(file.rows for file in self.files if file.table == table)
+
+    def paths(self, root: Path, table: str) -> list[Path]:
+        return [root / file.path for file in self.files if file.table == table]
 
 
 @dataclass(frozen=True)
@@ -118,13 +121,15 @@ def read_snapshot(path: Path) -> Snapshot:
             )
         if version == 1:
             stored = from_format_1(stored)
+        datasets = [Dataset(facts=_facts(entry.pop("facts")), **_with_files(entry)) for entry in stored["datasets"]]
+        if version == 1:
+            root = path.parent.parent
+            datasets = [replace(d, facts=with_stored_roles(d.facts, d.paths(root, "scenes"))) for d in datasets]
         return Snapshot(
             number=stored["number"],
             created=stored["created"],
             action=stored["action"],
-            datasets=tuple(
-                Dataset(facts=_facts(entry.pop("facts")), **_with_files(entry)) for entry in stored["datasets"]
-            ),
+            datasets=tuple(datasets),
             submissions=tuple(Submission(**_with_files(entry)) for entry in stored["submissions"]),
             corrections=tuple(Corrections(**_with_files(entry)) for entry in stored["corrections"]),
         )
@@ -136,9 +141,13 @@ def read_snapshot(path: Path) -> Snapshot:
 
 
 def _facts(stored: dict[str, Any]) -> Facts:
-    tasks = {name: Task(**task | {"variants": tuple(task["variants"])}) for name, task in stored["tasks"].items()}
-    del stored["tasks"]
-    return Facts(**stored, tasks=tasks)
+    stored["tasks"] = {
+        name: Task(**task | {"variants": tuple(task["variants"])}) for name, task in stored["tasks"].items()
+    }
+    stored["held_out_scenes"] = tuple(HeldOutScenes(**scenes) for scenes in stored.get("held_out_scenes", ()))
+    if stored.get("image_size_px"):
+        stored["image_size_px"] = tuple(stored["image_size_px"])
+    return Facts(**stored)
 
 
 def _with_files(entry: dict[str, Any]) -> dict[str, Any]:

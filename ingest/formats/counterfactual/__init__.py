@@ -6,7 +6,7 @@ from pathlib import Path
 from drivehouse.ingest.formats.reader import Reader, Shard, Source
 from drivehouse.ingest.formats.synthetic_label import is_synthetic
 from drivehouse.ingest.parsing.decoding import first_json_lines
-from drivehouse.queries.facts import Facts, Task
+from drivehouse.queries.facts import HELD_OUT, Facts, Task
 from drivehouse.queries.labels import IMAGE_VARIANTS
 
 MAIN_FILE = "manifest.jsonl"
@@ -22,6 +22,8 @@ _FACTS = Facts(
     published={"scenes": 87, "objectives": 55},
     tasks={"trajectory": Task("trajectories", IMAGE_VARIANTS), "hazard": Task("hazards", IMAGE_VARIANTS)},
     cautions={"trajectory": _RECORDED_FUTURE},
+    family="physicalai",
+    split_roles={"eval": HELD_OUT},
 )
 
 

@@ -5,7 +5,7 @@ from fnmatch import filter as matching
 from functools import partial
 from pathlib import Path
 
-from drivehouse.ingest.formats.carla_routes import SIMLINGO_LICENCE
+from drivehouse.ingest.formats.carla_routes import ROUTE_FACTS, SIMLINGO_LICENCE
 from drivehouse.ingest.formats.dreamer.candidates import read_candidates
 from drivehouse.ingest.formats.dreamer.files import (
     CLASSES,
@@ -27,8 +27,8 @@ _UNPACKED_FOLDER = "dreamer_lc_v2"
 _FACTS = Facts(
     licence=f"Not stated on its card; derived from data under the {SIMLINGO_LICENCE}",
     use_limits="Treat as non-commercial, like the SimLingo data that it labels.",
-    horizon_s=2.5,
-    rate_hz=4.0,
+    **ROUTE_FACTS,
+    borrows_from="simlingo",
     tasks={
         "trajectory": Task("candidates", SIDES, truth_if="selected"),
         "lane_change": Task("intents"),

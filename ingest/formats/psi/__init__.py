@@ -7,7 +7,7 @@ from drivehouse.ingest.formats.psi.layout import PART_NAMES, list_videos, parts_
 from drivehouse.ingest.formats.psi.tables import read_bucket
 from drivehouse.ingest.formats.reader import Reader, Shard, Source, bucket_of, digest, identify_files
 from drivehouse.ingest.formats.synthetic_label import is_synthetic
-from drivehouse.queries.facts import Facts, Task
+from drivehouse.queries.facts import HELD_OUT, TRAINING, Facts, Task
 
 _VIDEOS_PER_SHARD = 24
 _FACTS = Facts(
@@ -15,6 +15,9 @@ _FACTS = Facts(
     use_limits="Labelled by the PSI study's annotators. Cite Chen et al. 2021, arXiv:2112.02604.",
     published={"scenes not eval": 204},
     tasks=dict.fromkeys(("crossing", "speed", "direction"), Task("intents")),
+    family="psi",
+    split_roles={"train": TRAINING, "val": HELD_OUT, "test": HELD_OUT, "eval": HELD_OUT},
+    image_size_px=(1280, 720),
 )
 
 

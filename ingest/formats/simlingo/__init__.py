@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
-from drivehouse.ingest.formats.carla_routes import SIMLINGO_LICENCE
+from drivehouse.ingest.formats.carla_routes import ROUTE_FACTS, SIMLINGO_LICENCE
 from drivehouse.ingest.formats.reader import Identity, Reader, Shard, Source, bucket_of, digest, subfolders
 from drivehouse.ingest.formats.simlingo.routes import FIELDS, RESULT_FILE, measurement_files, read_routes
 from drivehouse.ingest.formats.synthetic_label import is_synthetic
@@ -17,9 +17,7 @@ from drivehouse.queries.facts import Facts
 _BUCKETS = 64
 _ROUTE_DEPTH = 4
 _GROUPS = ("lb1_split", "training_*", "validation_*", "other_scenario*")
-_FACTS = Facts(
-    licence=SIMLINGO_LICENCE, use_limits="Non-commercial use only.", horizon_s=2.5, rate_hz=4.0, fields=FIELDS
-)
+_FACTS = Facts(licence=SIMLINGO_LICENCE, use_limits="Non-commercial use only.", fields=FIELDS, **ROUTE_FACTS)
 
 
 def detect(folder: Path, names: set[str]) -> Source | None:

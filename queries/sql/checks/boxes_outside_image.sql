@@ -2,7 +2,9 @@
 -- level: warning
 -- applies: SELECT dataset FROM boxes UNION SELECT dataset FROM hazards WHERE mask_box IS NOT NULL
 WITH all_boxes AS (
-    SELECT dataset, scene_id, frame, agent, x1, y1, x2, y2, 1280 AS image_width, 720 AS image_height FROM boxes
+    SELECT dataset, scene_id, frame, agent, x1, y1, x2, y2, image_width, image_height
+    FROM boxes
+    JOIN _source_facts USING (dataset)
     UNION ALL
     SELECT
         dataset, scene_id, frame, 'mask', mask_box[1], mask_box[2], mask_box[3], mask_box[4], image_width, image_height

@@ -14,12 +14,8 @@ WITH examples AS (
     FROM intents
     WHERE task IN ('lane_change', 'bypass')
 ),
--- A frame may be in several SimLingo datasets; the first by name speaks for it.
 holders AS (
-    SELECT scene_id, frame, min(dataset) AS image_dataset, arg_min(image, dataset) AS image
-    FROM frames
-    WHERE dataset IN (SELECT dataset FROM datasets WHERE format = 'simlingo')
-    GROUP BY scene_id, frame
+    SELECT dataset, scene_id, frame, lender AS image_dataset, image FROM _lent_frames
 ),
 expert AS (
     SELECT dataset AS image_dataset, scene_id, frame, future
@@ -41,5 +37,5 @@ SELECT
     image_dataset
 FROM examples
 LEFT JOIN (FROM candidates WHERE selected) AS chosen USING (dataset, scene_id, frame, side)
-LEFT JOIN holders USING (scene_id, frame)
+LEFT JOIN holders USING (dataset, scene_id, frame)
 LEFT JOIN expert USING (image_dataset, scene_id, frame);

@@ -21,7 +21,7 @@ WITH checked AS (
     FROM candidates
     -- A copy without candidates gets a blank one, so that it fails below like one without check fields.
     UNION ALL BY NAME
-    SELECT dataset FROM datasets WHERE format = 'dreamer' AND candidates = 0
+    SELECT dataset FROM datasets JOIN _tasks USING (dataset) WHERE task = 'lane_change' AND candidates = 0
 ),
 -- The fields are FLOAT, and so are the thresholds: as a DOUBLE, a stored 3.3 is under 3.3.
 rules AS (

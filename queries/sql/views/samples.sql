@@ -1,7 +1,7 @@
 -- One row per frame, with its scene, ego motion and hazard. --where and --by speak of these columns.
 -- The scalar fields of your own trajectory sets, and SimLingo's command and flags, appear here too.
 --   speed: Ego speed in m/s: the source's own, else from the past path, else the candidates'.
---   maneuver: What the future path does; see the macro maneuver.
+--   maneuver: What the future path does; see the macro maneuver. NULL if it ends before the dataset's horizon.
 --   hazard: Description of the inserted hazard, where the edit was accepted.
 --   hazard_category: Its category, or your correction of it.
 --   edited_image: The frame with that hazard in it. `image` is the original, without it.
@@ -16,11 +16,12 @@ SELECT
     scenes.* EXCLUDE (dataset, scene_id),
     trajectories.past,
     trajectories.future,
-    maneuver(trajectories.future) AS maneuver,
+    maneuver(trajectories.future, horizon := horizons.horizon_s) AS maneuver,
     accepted.hazard,
     accepted.hazard_category,
     accepted.edited_image
 FROM _frames_with_fields AS labelled
+LEFT JOIN (SELECT dataset, horizon_s FROM datasets) AS horizons USING (dataset)
 LEFT JOIN scenes USING (dataset, scene_id)
 LEFT JOIN trajectories USING (dataset, scene_id, frame)
 LEFT JOIN candidate_speeds USING (dataset, scene_id, frame)

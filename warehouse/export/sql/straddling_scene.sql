@@ -1,11 +1,15 @@
--- The first scene whose rows, in any dataset, belong to more than one group, and how many such scenes there are.
+-- The first scene whose rows, in any dataset that shares it, belong to more than one group; and how many there are.
 WITH memberships AS (
-    SELECT DISTINCT scene_id, CASE WHEN $is_by_source THEN split ELSE group_key END AS membership
-    FROM _export_assignments
+    SELECT dataset, scene_id, min(membership) AS first, max(membership) AS last
+    FROM (SELECT *, CASE WHEN $is_by_source THEN split ELSE group_key END AS membership FROM {assignments})
+    GROUP BY ALL
 )
-SELECT scene_id, [min(membership), max(membership)] AS groups, count(*) OVER () AS scenes
-FROM memberships
-GROUP BY scene_id
-HAVING count(*) > 1
-ORDER BY scene_id
-LIMIT 1;
+SELECT
+    own.scene_id, own.first, other.last, own.dataset, other_dataset,
+    count(DISTINCT own.scene_id) OVER () AS scenes
+FROM memberships AS own
+JOIN _related_datasets USING (dataset)
+JOIN memberships AS other ON other.dataset = other_dataset AND other.scene_id = own.scene_id
+WHERE own.first < other.last
+ORDER BY own.scene_id, own.dataset <> other_dataset, own.dataset, other_dataset
+LIMIT 1

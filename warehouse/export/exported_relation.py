@@ -1,4 +1,4 @@
-"""The table, view or query that an export reads, as the temporary view _export_source."""
+"""The table, view or query that an export reads."""
 
 import re
 from dataclasses import dataclass
@@ -13,11 +13,13 @@ from drivehouse.warehouse.schema import MODELS, TABLES
 
 FRAME_KEY = TABLES["frames"].key
 SCENE_COLUMNS = (*(column.name for column in TABLES["scenes"].columns), "is_held_out")
+_VIEW = "_export_relation"
 _UNIQUE_KEYS = {name: table.key for name, table in TABLES.items()} | {"samples": FRAME_KEY}
 
 
 @dataclass(frozen=True)
-class Source:
+class ExportedRelation:
+    name: str  # What SQL calls it.
     table: str | None  # None for a query.
     sql: str
     types: dict[str, str]  # By column, in order.
@@ -46,8 +48,17 @@ class Source:
             return name.lower()
         raise unknown_name(f"column for {option}", name, [*self.types, *self.scene_columns])
 
+    def output_columns(self, options: ExportOptions) -> list[str]:
+        """The key is always written: the check of the files and a later --exclude depend on it."""
+        if not options.columns:
+            return list(self.types)
+        # With --images, `image` may be asked of a table that has none.
+        names = [name for name in options.columns if not options.images or name.lower() != "image" or self.column(name)]
+        chosen = list(dict.fromkeys(self.resolve(name, "--columns") for name in names))
+        return [*(name for name in self.columns(FRAME_KEY) if name not in chosen), *chosen]
 
-def open_source(session: Session, options: ExportOptions) -> Source:
+
+def open_relation(session: Session, options: ExportOptions) -> ExportedRelation:
     if not options.dataset and options.query is None:
         known = ", ".join(dataset.name for dataset in session.snapshot.datasets) or "none yet"
         raise DrivehouseError(f"Say what to export, with --dataset NAME or --query SQL. Datasets: {known}.")
@@ -57,18 +68,18 @@ def open_source(session: Session, options: ExportOptions) -> Source:
     with session.explaining_errors():
         session.define_for(sql)
         # query() takes one SELECT and nothing else, which matters when the text comes from someone's manifest.
-        session.connection.execute(f"CREATE OR REPLACE TEMP VIEW _export_source AS FROM query({quote_text(sql)})")
-    described = fetch_rows(session, "DESCRIBE _export_source")
-    source = Source(table, sql, {row["column_name"]: row["column_type"] for row in described})
-    for name in source.types:
+        session.connection.execute(f"CREATE OR REPLACE TEMP VIEW {_VIEW} AS FROM query({quote_text(sql)})")
+    described = fetch_rows(session, f"DESCRIBE {_VIEW}")
+    relation = ExportedRelation(_VIEW, table, sql, {row["column_name"]: row["column_type"] for row in described})
+    for name in relation.types:
         if name.lower() == "rowid" or name.lower().startswith("_export_"):
             raise DrivehouseError(f"The column name {name} is reserved. Rename it with AS in a --query.")
-    if (options.split or options.exclude) and not source.column("scene_id"):
+    if (options.split or options.exclude) and not relation.column("scene_id"):
         raise DrivehouseError(
             f"{table or 'The query'} has no column scene_id, so its rows cannot be kept apart by scene. "
             "Select dataset and scene_id in --query, or leave out --split and --exclude."
         )
-    return source
+    return relation
 
 
 def _table_query(text: str) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from drivehouse.warehouse.export.manifest import Shard
+from drivehouse.warehouse.export.manifest import PartFile
 from drivehouse.warehouse.store.folder import file_sha256
 from drivehouse.warehouse.store.transaction import sync
 
@@ -16,11 +16,11 @@ _MAX_ROW_GROUP_BYTES = 16 * 2**20
 _FOOTER_BYTES_PER_COLUMN = 600  # For each row group, and once for the schema; generous.
 
 
-def write_shards(folder: Path, batches: Iterable[pa.RecordBatch], max_bytes: int) -> list[Shard]:
+def write_shards(folder: Path, batches: Iterable[pa.RecordBatch], max_bytes: int) -> list[PartFile]:
     """A file exceeds `max_bytes` only where one row, with the file's footer, does."""
     folder.mkdir()
     groups = _row_groups(batches, min(_MAX_ROW_GROUP_BYTES, max_bytes // 4))
-    group, shards = next(groups, None), []
+    group, parts = next(groups, None), []
     for number in count():
         if group is None:
             break
@@ -41,9 +41,9 @@ def write_shards(folder: Path, batches: Iterable[pa.RecordBatch], max_bytes: int
                 raise
             writer.close()
         sync(path)
-        shards.append(Shard(f"{folder.name}/{path.name}", rows, path.stat().st_size, file_sha256(path)))
+        parts.append(PartFile(f"{folder.name}/{path.name}", rows, path.stat().st_size, file_sha256(path)))
     sync(folder)
-    return shards
+    return parts
 
 
 def _writer(sink: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:

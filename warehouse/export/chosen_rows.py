@@ -1,0 +1,116 @@
+"""The rows that an export's options choose, held in a temporary table.
+
+The relation is read once, so the rows that pass the guards are the rows that are written, even from a random query.
+"""
+
+import re
+from dataclasses import dataclass
+
+from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.sqltext import expression, fetch_rows, fetch_value, literal, quote_name
+from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.export.exported_relation import FRAME_KEY, ExportedRelation
+from drivehouse.warehouse.export.options import ExportOptions
+from drivehouse.warehouse.export.statements import materialised, statement
+
+
+@dataclass(frozen=True)
+class ChosenRows:
+    session: Session
+    options: ExportOptions
+    relation: ExportedRelation
+    scenes: str  # The relation of sql/scenes.sql.
+    rows: str  # The relation's columns, _export_scene (a scene's number, or 0) and _export_group.
+
+    def count(self, condition: str = "true") -> int:
+        return int(fetch_value(self.session, f"SELECT count(*) FROM {self.rows} WHERE {condition}"))
+
+    def require_some(self, excluded_scenes: int) -> None:
+        if self.count():
+            return
+        options = self.options
+        described = [
+            f"{self.relation.table or 'the query'}" + (f" of {', '.join(options.dataset)}" if options.dataset else ""),
+            *([f"where {options.where}"] if options.where else []),
+            *([f"once --exclude has dropped {excluded_scenes:,} scenes"] if excluded_scenes else []),
+        ]
+        query = f"\nThe query: {options.query}" if options.query else ""
+        raise DrivehouseError(
+            f"No rows to export: there are none in {' '.join(described)}{query}\n"
+            "Widen the selection; `drivehouse describe` shows what each dataset holds."
+        )
+
+    def sort_key(self) -> list[str]:
+        """Columns that put the rows in one order: the frame's key, then as few others as tell rows apart."""
+        if self.relation.unique_key:
+            return self.relation.unique_key
+        types, frame_key = self.relation.types, self.relation.columns(FRAME_KEY)
+        others = [name for name in types if name not in frame_key]
+        nested = [name for name in others if types[name].endswith((")", "]"))]
+        plain = [name for name in others if name not in nested]
+        labels = [name for name in plain if types[name] not in ("FLOAT", "DOUBLE")]
+        for key in (frame_key, frame_key + labels, frame_key + plain):
+            hashed = f"hash({', '.join(map(quote_name, key))})"
+            if key and fetch_value(self.session, f"SELECT count(*) = count(DISTINCT {hashed}) FROM {self.rows}"):
+                return key
+        return frame_key + plain + nested
+
+
+def choose_rows(session: Session, relation: ExportedRelation, options: ExportOptions, needed: list[str]) -> ChosenRows:
+    """Keep the `needed` columns, and whatever tells rows apart."""
+    scenes = materialised(session, "scenes", statement("scenes"))
+    kept = map(quote_name, dict.fromkeys([*(relation.unique_key or relation.types), *needed]))
+    has_dataset = relation.column("dataset") or relation.column("scene_id")
+    query = (
+        f"SELECT {', '.join(kept)}, _export_scene, {_group(relation, options)}::VARCHAR AS _export_group "
+        f"FROM {filterable(session, relation, scenes, options)} "
+        f"WHERE {_is_named(options) if has_dataset else 'true'} AND {expression(options.where or 'true', '--where')}"
+    )
+    return ChosenRows(session, options, relation, scenes, materialised(session, "rows", query))
+
+
+def filterable(session: Session, relation: ExportedRelation, scenes: str, options: ExportOptions) -> str:
+    """The relation as --where sees it: with its scenes' columns, and those of samples that the filter names."""
+    rows = _with_scenes(relation, scenes, options)
+    if options.where and relation.table not in (None, "samples") and len(relation.columns(FRAME_KEY)) == len(FRAME_KEY):
+        named = set(re.findall(r"\w+", options.where.lower())) - {
+            *relation.scene_columns,
+            *map(str.lower, relation.types),
+        }
+        of_samples = (row["column_name"] for row in fetch_rows(session, "DESCRIBE samples"))
+        if added := [quote_name(name) for name in of_samples if name in named]:
+            key = ", ".join(FRAME_KEY)
+            rows = f"FROM ({rows}) LEFT JOIN (SELECT {key}, {', '.join(added)} FROM samples) USING ({key})"
+    return f"({rows}) AS {quote_name(relation.table or 'selected')}"
+
+
+def _with_scenes(relation: ExportedRelation, scenes: str, options: ExportOptions) -> str:
+    if not relation.column("scene_id"):
+        return f"SELECT *, 0 AS _export_scene FROM {relation.name}"
+    match = "scene.scene_id = stated.scene_id::VARCHAR"
+    if relation.column("dataset"):
+        match += " AND scene.dataset = stated.dataset::VARCHAR"
+    else:
+        # The id may be that of several scenes. If one of them is held out, the row may be that one's.
+        scenes = f"(SELECT DISTINCT ON (scene_id) * FROM {scenes} WHERE {_is_named(options)} "
+        scenes += "ORDER BY is_held_out DESC, number)"
+    added = [
+        *(f"scene.{name}" for name in relation.scene_columns),
+        "coalesce(scene.number, 0) AS _export_scene",
+        # For the filters that refusals suggest, where a query has taken the plain names.
+        "scene.is_held_out AS _export_is_held_out",
+        "scene.split AS _export_split",
+    ]
+    return f"SELECT stated.*, {', '.join(added)} FROM {relation.name} AS stated LEFT JOIN {scenes} AS scene ON {match}"
+
+
+def _is_named(options: ExportOptions) -> str:
+    return f"dataset IN ({', '.join(map(literal, options.dataset))})" if options.dataset else "true"
+
+
+def _group(relation: ExportedRelation, options: ExportOptions) -> str:
+    if not options.group_by:
+        return "NULL"
+    if relation.column(options.group_by) or re.fullmatch(r"\w+", options.group_by):
+        return quote_name(relation.resolve(options.group_by, "--group-by"))
+    return expression(options.group_by, "--group-by")

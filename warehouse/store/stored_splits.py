@@ -1,0 +1,19 @@
+"""The splits that a dataset's files hold."""
+
+import glob
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+
+import duckdb
+
+
+def stored_splits(scene_files: Iterable[Path]) -> set[str]:
+    return {split for path in scene_files for split in _splits_in(path)}
+
+
+@lru_cache(maxsize=1024)  # Data files never change, and many snapshots name the same ones.
+def _splits_in(path: Path) -> list[str]:
+    query = "SELECT DISTINCT split FROM read_parquet(?, hive_partitioning := false) WHERE split IS NOT NULL"
+    with duckdb.connect() as connection:
+        return [split for (split,) in connection.execute(query, [glob.escape(str(path))]).fetchall()]
