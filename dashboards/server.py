@@ -6,7 +6,7 @@ from streamlit import net_util
 from streamlit.web import bootstrap
 
 from drivehouse.dashboards.launch import HOST, SCRIPT
-from drivehouse.warehouse.engine.sandbox_child import exit_when_stdin_closes
+from drivehouse.warehouse.startup import exit_when_stdin_closes
 
 SETTINGS: dict[str, object] = {
     "server.address": HOST,
@@ -46,6 +46,7 @@ def main(folder: str, port: int) -> None:
     # Streamlit asks the internet for this machine's address when a foreign origin calls; no option stops that.
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
     flags = SETTINGS | {"server.port": port}
+    # `streamlit run` cannot be given an empty list, so a config file could still add origins.
     bootstrap.load_config_options(flags)
     bootstrap.run(str(SCRIPT), is_hello=False, args=[folder], flag_options=flags)
 

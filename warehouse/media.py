@@ -6,7 +6,8 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 from drivehouse.queries.errors import OutsideSourceError
@@ -14,6 +15,7 @@ from drivehouse.queries.errors import OutsideSourceError
 MAX_IMAGE_BYTES = 128 * 2**20
 _VIDEO_FRAME = re.compile(r"(.+)#frame=(\d+)")
 _LEADS_OUTSIDE = re.compile(r"^/|^[A-Za-z]:|(^|/)\.\.(/|$)|\x00")
+_SHARED_BLOBS_MARKER = "blobs/.huggingface-shared-blobs"
 _IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"RIFF", b"GIF8", b"BM")
 
 
@@ -29,8 +31,11 @@ def path_inside(root: Path, reference: str) -> Path:
     """The file that `reference` names, provided that links too keep it within the source."""
     path = root / relative_reference(reference)
     root = root.resolve()
-    # In a Hugging Face cache, every file of <repo>/snapshots/<commit>/ is a link into <repo>/blobs/.
-    homes = [root, *(folder.parent / "blobs" for folder in root.parents if folder.name == "snapshots")]
+    # In a Hugging Face cache, every file of <repo>/snapshots/<commit>/ is a link into <repo>/blobs/, and from there
+    # it may link on into a store that the cache's repositories share.
+    repositories = [folder.parent for folder in root.parents if folder.name == "snapshots"]
+    shared = [each.parent / "blobs" for each in repositories if (each.parent / _SHARED_BLOBS_MARKER).is_file()]
+    homes = [root, *(each / "blobs" for each in repositories), *shared]
     try:
         target = path.resolve()
     except RuntimeError:
@@ -65,18 +70,23 @@ class ImageReader:
         """The encoded image (a video frame becomes a JPEG), or None if it is absent or unreadable."""
         try:
             if video_frame := _VIDEO_FRAME.fullmatch(reference):
-                return self._read_video_frame(path_inside(self._root, video_frame[1]), int(video_frame[2]))
-            data = self._read_file(reference) or self._read_member(reference)
+                video, index = relative_reference(video_frame[1]), int(video_frame[2])
+                extracted = self._read_file(*_extracted_frames(video, index))
+                if extracted and extracted.startswith(_IMAGE_SIGNATURES):
+                    return extracted
+                return self._read_video_frame(path_inside(self._root, video), index)
+            data = self._read_file(reference, f"camera/{relative_reference(reference)}") or self._read_member(reference)
         except (OutsideSourceError, OSError, zipfile.BadZipFile, zlib.error, EOFError):
             return None
         # A Git LFS pointer has an image's name and none of its bytes.
         return data if data and data.startswith(_IMAGE_SIGNATURES) else None
 
-    def _read_file(self, reference: str) -> bytes | None:
-        for candidate in (reference, f"camera/{relative_reference(reference)}"):
-            path = path_inside(self._root, candidate)
-            if path.is_file() and path.stat().st_size <= MAX_IMAGE_BYTES:
-                return path.read_bytes()
+    def _read_file(self, *candidates: str) -> bytes | None:
+        for candidate in candidates:
+            with suppress(OutsideSourceError):
+                path = path_inside(self._root, candidate)
+                if path.is_file() and path.stat().st_size <= MAX_IMAGE_BYTES:
+                    return path.read_bytes()
         return None
 
     def _read_member(self, reference: str) -> bytes | None:
@@ -106,6 +116,14 @@ class ImageReader:
             return self._video.jpeg(index)
         except (av.FFmpegError, IndexError):
             return None
+
+
+def _extracted_frames(video: str, index: int) -> list[str]:
+    """Where a video's frame may lie as a file: under frames/ in any folder around the video, nearest first."""
+    path = PurePosixPath(video)
+    # A held-out half numbers its videos anew, so the frames outside it are other videos'.
+    folders = path.parents[:-1] if path.parts[0] == "test" else path.parents
+    return [f"{folder}/frames/{path.stem}/{index:03d}.jpg" for folder in folders]
 
 
 def _tail(name: str) -> str:

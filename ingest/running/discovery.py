@@ -60,8 +60,10 @@ def half_downloaded(path: Path) -> InputError:
     return InputError(path, "the file is half-downloaded; finish the download, or remove it")
 
 
-def _search(folder: Path, depth_left: int, seen: set[Path], archives: list[Path]) -> Iterator[Source]:
-    """Also adds the archives on its way to `archives`."""
+def _search(
+    folder: Path, depth_left: int, seen: set[Path], archives: list[Path], owned: tuple[str, ...] = ()
+) -> Iterator[Source]:
+    """Also adds the archives on its way to `archives`. `owned` are patterns of folders that it must not enter."""
     names = _names(folder)
     if folder in seen or (MARKER_NAME in names and depth_left < _MAX_DEPTH):
         return
@@ -73,12 +75,13 @@ def _search(folder: Path, depth_left: int, seen: set[Path], archives: list[Path]
     found = [source for reader in READERS if (source := reader.detect(folder, names))]
     yield from found
     # A dataset's own folders can hold millions of files, but another dataset may lie beside them.
-    owned = {name for source in found for name in source.own_folders}
+    owned += tuple(name for source in found for name in source.own_folders)
     for name in sorted(names):
         if name.endswith(_ARCHIVE_SUFFIXES) and not _reader_of(name):
             archives.append(folder / name)
         elif depth_left and not any(fnmatch(name, pattern) for pattern in owned) and (folder / name).is_dir():
-            yield from _search(resolved(folder / name), depth_left - 1, seen, archives)
+            within = tuple(pattern.removeprefix(f"{name}/") for pattern in owned if pattern.startswith(f"{name}/"))
+            yield from _search(resolved(folder / name), depth_left - 1, seen, archives, within)
 
 
 def _reader_of(name: str) -> Reader | None:

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from drivehouse.ingest.running.cluster_run import ClusterRun
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.warehouse.startup import hide_pandas
 from drivehouse.warehouse.store.transaction import Notify, ignore_note
@@ -84,12 +85,16 @@ def _cluster(address: str, notify: Notify) -> Iterator[Executor]:
     with client, client.get_executor(pure=False) as executor:
         if not client.nthreads():
             notify(f"The cluster at {address} has no workers yet. Waiting for one; Ctrl-C gives up.")
+        run = ClusterRun(executor)
         try:
-            yield executor
+            yield run
         except CancelledError:
             raise DrivehouseError(f"Lost the scheduler at {address}. Nothing was committed; ingest again.") from None
-        except KilledWorker as error:
-            raise DrivehouseError(f"One shard killed several workers in turn: {error}") from None
+        except BaseException as error:
+            run.abandon(client)
+            if isinstance(error, KilledWorker):
+                raise DrivehouseError(f"One shard killed several workers in turn: {error}") from None
+            raise
 
 
 def _has_no_traceback(record: logging.LogRecord) -> bool:

@@ -1,12 +1,13 @@
 """The demo: synthetic sources and models, written into the warehouse and loaded like real ones."""
 
-import shutil
+import re
 from pathlib import Path
 
 from drivehouse.ingest.running.given_paths import sources_at
 from drivehouse.ingest.running.runner import IngestOptions, ingest
 from drivehouse.ingest.submissions.submit import SubmitOptions, submit_all
 from drivehouse.ingest.synthetic import counterfactual, dreamer, evaluation, models, psi, simlingo
+from drivehouse.ingest.synthetic.own_files import files_in, listed_files, replace_own_files
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.evaluation.leaderboard import leaderboard
 from drivehouse.queries.evaluation.selection import Selection
@@ -17,6 +18,7 @@ from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.transaction import Notify, writing
 
 SOURCES_FOLDER = "demo-sources"
+_SOURCES = ("counterfactual", "de_eval", "dreamer", "psi", "simlingo", "us_eval")
 _HEADLINES = {
     "hazard_distribution": "SELECT category, n, share FROM hazard_distribution",
     "class_counts": "SELECT dataset, task, label, sum(n)::BIGINT AS n FROM class_counts "
@@ -38,16 +40,25 @@ def build_demo(store: Store, scale: float, seed: int, notify: Notify) -> Report:
         recipe, wanted = folder / "recipe.txt", f"scale {scale:g}, seed {seed}\n"
         if not recipe.exists() or recipe.read_text() != wanted:
             notify(f"Writing synthetic sources to {folder}")
-            shutil.rmtree(folder, ignore_errors=True)
-            write_sources(folder, scale, seed)
+            write_sources(transaction.scratch / "new", scale, seed)
+            old = listed_files(folder) or _files_of_recipe(recipe, transaction.scratch / "old")
+            recipe.unlink(missing_ok=True)
+            replace_own_files(folder, old, transaction.scratch / "new")
             recipe.write_text(wanted)
     notify("Ingesting them")
-    ingest(store, sources_at([folder], None, None, {}, False), IngestOptions(replace=True))
+    ingest(store, sources_at([folder / name for name in _SOURCES], None, None, {}, False), IngestOptions(replace=True))
     notify("Submitting synthetic models")
     with Session(store) as session:
         outputs = models.write(folder / "models", session, seed)
     submit_all(store, [(o.file, SubmitOptions(o.model, o.dataset, rate_hz=o.rate_hz)) for o in outputs], notify)
     return _headlines(store)
+
+
+def _files_of_recipe(recipe: Path, scratch: Path) -> set[str]:
+    """The first release kept no list of what it wrote, but its recipe gives the same files again."""
+    if recipe.exists() and (stated := re.fullmatch(r"scale ([\d.e-]+), seed (\d+)\n", recipe.read_text())):
+        write_sources(scratch, float(stated[1]), int(stated[2]))
+    return files_in(scratch)
 
 
 def write_sources(folder: Path, scale: float = 1, seed: int = 0) -> None:

@@ -72,9 +72,10 @@ def write_video(path: Path, street: Street) -> None:
         # A fixed thread count keeps the bytes the same on every machine with the same encoder.
         options = {"preset": "ultrafast", "crf": "26", "g": str(FRAMES_PER_S), "threads": "2"}
         stream = container.add_stream("libx264", FRAMES_PER_S, options)
-        stream.width, stream.height = VIDEO_SIZE
-        stream.pix_fmt = "yuv420p"
-        stream.codec_context.thread_type = "FRAME"
+        encoder = stream.codec_context
+        encoder.width, encoder.height = VIDEO_SIZE
+        encoder.pix_fmt = "yuv420p"
+        encoder.thread_type = "FRAME"
         for frame, travelled_m in enumerate(street.travelled_m):
             road = Road(travelled_m + ahead_m, ahead_m, straight, straight)
             tracks = street.pedestrians + street.cars

@@ -7,6 +7,7 @@ from builders import PARKING_ROUTE, TRAIN_ROUTE, VAL_ROUTE, dreamer_bypasses, dr
 from support import peak_memory_bytes, rows, run_json, value
 
 from drivehouse import DrivehouseError
+from drivehouse.ingest.formats.dreamer import npz
 from drivehouse.ingest.synthetic import dreamer
 
 
@@ -129,6 +130,7 @@ def test_any_numeric_width_and_memory_order(house, tmp_path):
     ("changes", "cause"),
     [
         ({"side": np.array([0, 7])}, "row 1: field side: expected a whole number from 0 to 1, got 7"),
+        ({"frame": np.array([1, 1])}, "row 1: route, frame and side repeat"),
         ({"route_id": np.array([0, -1])}, "row 1: field route_id"),
         ({"width": np.array([3, np.nan])}, "row 1: field width: expected finite numbers"),
     ],
@@ -144,13 +146,25 @@ def test_a_bad_row_is_named_or_skipped(house, tmp_path, changes, cause):
     )
 
 
-@pytest.mark.parametrize(
-    ("changes", "cause"),
-    [({"speed": np.zeros(3)}, "field speed: 3 rows"), ({"frame": np.array([1, 1])}, "same key: .*frame 1, side left")],
-)
-def test_a_broken_file_is_refused(house, tmp_path, changes, cause):
-    with pytest.raises(DrivehouseError, match=cause):
-        house.ingest(dreamer_main(tmp_path / "d", [{"frame": 1}, {"frame": 2}], **changes))
+def test_a_broken_file_is_refused(house, tmp_path):
+    with pytest.raises(DrivehouseError, match="field speed: 3 rows"):
+        house.ingest(dreamer_main(tmp_path / "d", [{"frame": 1}, {"frame": 2}], speed=np.zeros(3)), skip_bad=True)
+
+
+def test_of_rows_with_one_key_the_first_is_kept_in_every_file(house, tmp_path, monkeypatch):
+    monkeypatch.setattr(npz, "BATCH_ROWS", 2)
+    frames = {"frame_route_id": [0, 0, 0], "frame_frame": [2, 1, 2], "frame_status": [0, 0, 1]}
+    source = dreamer_main(tmp_path / "d", [{"frame": 2, "width": 3}, {"frame": 1}, {"frame": 2, "width": 4}], **frames)
+    dreamer_classes(source, [(0, 2, 0), (0, 2, 0)], [(0, 1, 1), (0, 1, 0)])
+    with np.load(dreamer_bypasses(source) / "bypass_index.npz") as stored:
+        bypasses = dict(stored) | {"frame": [4, 4]}
+    np.savez(source / "bypass_index.npz", **bypasses)
+    house.ingest(source, skip_bad=True)
+    assert value(house, "SELECT count(*) FROM rejects WHERE reason LIKE '%repeat those of an earlier row'") == 5
+    assert house.sql("SELECT frame, width FROM candidates ORDER BY frame").rows() == [(1, 3.5), (2, 3)]
+    labels = house.sql("SELECT frame, label FROM intents ORDER BY frame").rows()
+    assert labels == [(1, "wait"), (2, "lane_left"), (4, "wait")]
+    assert {row["status"] for row in house.check().rows if row["check"] == "duplicate_keys"} == {"ok"}
 
 
 @pytest.mark.full_size

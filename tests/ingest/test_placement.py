@@ -10,6 +10,7 @@ from support import run, start
 
 from drivehouse import DrivehouseError
 from drivehouse.ingest.running import runner, shards
+from drivehouse.ingest.running.executors import Placement, run_all
 from drivehouse.ingest.synthetic import dreamer, simlingo
 from drivehouse.warehouse.schema import TABLES
 
@@ -94,3 +95,23 @@ def test_an_empty_cluster_says_so_and_a_lost_one_is_an_error(house, sources):
             time.sleep(0.05)
     stderr = process.communicate()[1]
     assert (process.returncode, "Lost the scheduler" in stderr, "Traceback" in stderr) == (1, True, False), stderr
+
+
+def test_after_a_failure_on_a_cluster_no_shard_is_still_writing(tmp_path):
+    distributed = pytest.importorskip("distributed")
+
+    def work(job):
+        if job == "fails":
+            while not (tmp_path / "started").exists():
+                time.sleep(0.01)
+            raise DrivehouseError("bad row")
+        (tmp_path / "started").touch()
+        time.sleep(1)
+        (tmp_path / "written").touch()
+
+    options = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options, processes=False, protocol="tcp", silence_logs=50) as cluster:
+        placement = Placement(scheduler=cluster.scheduler_address)
+        with pytest.raises(DrivehouseError, match="bad row"), placement.executor(2, False) as executor:
+            run_all(executor, work, ["fails", "writes"])
+        assert (tmp_path / "written").exists()

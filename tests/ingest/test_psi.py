@@ -3,6 +3,7 @@ from collections import Counter, defaultdict
 
 import pytest
 from builders import llava_entry, psi_file, psi_source, psi_track
+from PIL import Image
 from support import REAL, needs_real_files, rows, run, value, write_json
 
 from drivehouse import DrivehouseError
@@ -185,3 +186,14 @@ def test_a_video_in_two_splits_is_refused(house, tmp_path):
     write_json(tmp_path / "psi/trainval/splits/PSI2_split.json", {"train": ["video_0001"], "val": ["video_0001"]})
     with pytest.raises(DrivehouseError, match="video_0001 is in both train and val"):
         house.ingest(psi_source(tmp_path / "psi", {"track_1": psi_track([0], {"a": {}})}))
+
+
+@pytest.mark.parametrize("folder", ["frames", "trainval/frames"])
+def test_extracted_frames_stand_in_for_their_own_video_only(house, tmp_path, folder):
+    tracks = {"track_0": psi_track([7], {"a": {7: "cross"}})}
+    root = psi_source(psi_source(tmp_path / "psi", tracks), tracks, part="test")
+    house.ingest(root)
+    (root / folder / "video_0001").mkdir(parents=True)
+    Image.new("RGB", (8, 4)).save(root / folder / "video_0001" / "007.jpg")
+    images = {row["scene_id"]: house.image("psi", row["image"]) for row in rows(house, "FROM frames")}
+    assert (images["video_0001"].size, images["test/video_0001"]) == ((8, 4), None)

@@ -1,11 +1,14 @@
 import gzip
 import json
+import shutil
+import tarfile
 
 import numpy as np
 import pytest
 from builders import TRAIN_ROUTE, VAL_ROUTE, dreamer_bypasses, dreamer_classes, simlingo_route
 from support import REAL, needs_real_files, rows, value
 
+import drivehouse
 from drivehouse import DrivehouseError
 
 
@@ -114,3 +117,47 @@ def test_real_route_names_and_result(house, tmp_path):
         *(("train", town) for town in ("Town01", "Town04", "Town05", "Town10HD", "Town12")),
         ("val", "Town13"),
     }
+
+
+@pytest.fixture
+def chunked(tmp_path):
+    """Two routes as folders, and as the release's chunks. One route runs on from a chunk into the next."""
+    result = {"scores": {"score_route": 100, "score_composed": 100}, "infractions": {}}
+    root = simlingo_route(simlingo_route(tmp_path / "s", TRAIN_ROUTE, range(14), result), VAL_ROUTE, range(3))
+    training = sorted((root / "data" / "simlingo" / TRAIN_ROUTE).rglob("*.gz"), reverse=True)
+    contents = {
+        "training_1_scenario_chunk_001": training[:6],
+        "training_1_scenario_chunk_002": training[6:],
+        "validation_1_scenario_chunk_001": [root / "data" / "simlingo" / VAL_ROUTE],
+    }
+    (tmp_path / "chunks").mkdir()
+    for name, files in contents.items():
+        with tarfile.open(tmp_path / "chunks" / f"data_simlingo_{name}.tar.gz", "w:gz") as tar:
+            for file in files:
+                tar.add(file, file.relative_to(root))
+    return root, sorted((tmp_path / "chunks").iterdir())
+
+
+def test_chunks_give_the_rows_of_their_folders(house, chunked, tmp_path):
+    root, chunks = chunked
+    from_folders = drivehouse.open(tmp_path / "from-folders")
+    from_folders.ingest(root)
+    expected = rows(from_folders, "FROM samples ORDER BY scene_id, frame")
+    house.ingest(chunks[0])
+    assert len(expected) == 17 and rows(house, "FROM samples ORDER BY scene_id, frame") == expected
+    assert sorted(chunks[0].parent.iterdir()) == chunks
+
+    # One series is unpacked and kept, and the other unpacked and deleted.
+    shutil.copytree(root / "data", chunks[0].parent / "data")
+    chunks[2].unlink()
+    house.ingest(chunks[0].parent)
+    assert rows(house, "FROM samples ORDER BY scene_id, frame") == expected
+
+
+def test_a_chunk_that_is_cut_short_is_named_or_skipped(house, chunked):
+    cut = chunked[1][2]
+    cut.write_bytes(cut.read_bytes()[:60])
+    with pytest.raises(DrivehouseError, match=rf"{cut.name}: .*half-downloaded"):
+        house.ingest(cut.parent)
+    house.ingest(cut.parent, skip_bad=True)
+    assert (value(house, "SELECT file FROM rejects"), value(house, "SELECT count(*) FROM frames")) == (cut.name, 14)

@@ -114,10 +114,15 @@ def test_modules_in_the_working_folder_shadow_nothing(small, tmp_path, monkeypat
     assert ask(small, "SELECT count(*) AS n FROM frames").table["n"].to_pylist() == [3]
 
 
-def test_a_child_ends_when_its_parent_is_gone():
-    script = (
-        "from drivehouse.warehouse.engine.sandbox_child import *\nexit_when_stdin_closes(); import time; time.sleep(60)"
-    )
-    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as child:
+def test_a_child_ends_with_its_parent_and_no_thread_waits_on_its_standard_input():
+    script = """
+import os, sys, time
+from drivehouse.warehouse.startup import exit_when_stdin_closes
+exit_when_stdin_closes()
+print("numpy" in sys.modules, os.path.samestat(os.fstat(0), os.stat(os.devnull)), flush=True)
+time.sleep(60)
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        assert child.stdout.readline().split() == [b"True", b"True"]
         child.stdin.close()
         assert child.wait(20) == 1

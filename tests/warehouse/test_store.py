@@ -270,3 +270,18 @@ def test_a_wrong_argument_is_the_products_own_error(house, source, method, argum
     with pytest.raises(DrivehouseError):
         getattr(house, method)(**arguments)
     assert len(house.history().rows) == 1
+
+
+@pytest.mark.parametrize("has_list", [True, False])
+def test_another_demo_deletes_only_what_the_last_one_wrote(own_demo, has_list):
+    folder = own_demo.store.root / "demo-sources"
+    if not has_list:  # As the first release left it.
+        (folder / "written.txt").unlink()
+    old_pickles = list(folder.glob("counterfactual/*/*.pkl"))
+    mine = [folder / "notes.txt", folder / "models" / "mine.jsonl", old_pickles[0].with_name("notes.txt")]
+    for file in mine:
+        file.write_text("mine")
+    own_demo.demo(scale=0.01, seed=1)
+    assert [file.read_text() for file in mine] == ["mine"] * 3
+    assert not any(file.exists() for file in old_pickles)
+    assert value(own_demo, "SELECT scenes FROM datasets WHERE dataset = 'simlingo'") == 3

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import sys
-import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,6 +18,7 @@ from drivehouse.warehouse.export.chosen_rows import filterable
 from drivehouse.warehouse.export.exported_relation import open_relation
 from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.statements import materialised, statement
+from drivehouse.warehouse.startup import exit_when_stdin_closes
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.snapshot import Snapshot
 
@@ -36,17 +36,6 @@ class Limits:
     deadline_s: float = 30
     rows: int = 100_000
     result_mb: int = 64
-
-
-def exit_when_stdin_closes() -> None:
-    """The parent holds the pipe, so however the parent ends, this process does not outlive it."""
-
-    def watch() -> None:
-        while os.read(0, 1024):
-            pass
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _limit_process(limits: Limits) -> None:
@@ -133,14 +122,19 @@ def _explain(error: Exception) -> str:
     return message
 
 
+def _is_out_of_memory(error: BaseException) -> bool:
+    if isinstance(error, OSError):  # Arrow's stream interface passes on only the text of DuckDB's error.
+        return bool(re.search("Out of Memory|bad_alloc", str(error)))
+    return any(isinstance(each, MemoryError | duckdb.OutOfMemoryException) for each in (error, error.__context__))
+
+
 def main() -> None:
     request, output, status = json.loads(sys.stdin.buffer.readline()), sys.stdout.buffer, 0
     exit_when_stdin_closes()
     try:
         _answer(request, output)
     except Exception as error:
-        is_memory = isinstance(error, MemoryError) or re.search("Out of Memory|bad_alloc", str(error))
-        status = OUT_OF_MEMORY if is_memory else REFUSED
+        status = OUT_OF_MEMORY if _is_out_of_memory(error) else REFUSED
         output.write(_explain(error).encode(errors="replace"))
     output.flush()
     os._exit(status)  # Without waiting for a query that was cut short.

@@ -13,6 +13,23 @@ from drivehouse.queries.errors import InputError
 Reject = Callable[[InputError], None]
 
 
+class SeenKeys:
+    """The keys of a file's earlier batches."""
+
+    def __init__(self) -> None:
+        self._sorted = np.empty(0, dtype=np.int64)
+
+    def add(self, keys: Array) -> Array:
+        """Returns whether each is the first of its value."""
+        distinct, first = np.unique(keys, return_index=True)
+        is_new = ~is_among(distinct, self._sorted)
+        self._sorted = np.concatenate([self._sorted, distinct[is_new]])
+        self._sorted.sort(kind="stable")  # It merges the two sorted runs.
+        is_first = np.zeros(len(keys), dtype=bool)
+        is_first[first[is_new]] = True
+        return is_first
+
+
 class Batch:
     """Notes bad rows while fields are read. `good` then says which rows to keep."""
 
@@ -27,6 +44,12 @@ class Batch:
             got = f", got {value}" if np.ndim(value) == 0 else ""
             self.reject(self._npz.error(f"field {field}: expected {expected}{got}", self._start + int(row)))
         self.good &= holds
+
+    def require_first(self, keys: Array, seen: SeenKeys, fields: str) -> None:
+        rows = np.flatnonzero(self.good)
+        for row in rows[~seen.add(keys[rows])]:
+            self.reject(self._npz.error(f"{fields} repeat those of an earlier row", self._start + int(row)))
+            self.good[row] = False
 
     def integers(self, field: str, low: int, high: int) -> Array:
         """The field as integers in [low, high); bad rows hold `low`, so that they can still index."""

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from drivehouse.ingest.formats.carla_routes import STEP_S
-from drivehouse.ingest.formats.dreamer.batch import Batch, is_among, words
+from drivehouse.ingest.formats.dreamer.batch import Batch, SeenKeys, is_among, words
 from drivehouse.ingest.formats.dreamer.files import CLASSES, MAIN, Files, Routes
 from drivehouse.ingest.formats.dreamer.labels import class_one
 from drivehouse.ingest.formats.sink import Sink
@@ -33,6 +33,7 @@ _CHECK_FIELDS = (
 def read_candidates(files: Files, routes: Routes, sink: Sink) -> None:
     file, prefix = (MAIN, "") if MAIN in files.names else (CLASSES, "lc_")
     published = _published_keys(files, routes) if CLASSES in files.names else None
+    seen = SeenKeys()
     with files.open(file) as npz:
         has_lane = file == MAIN or "lc_type" in npz.names
         scalars = [prefix + name for name in ("route_id", "frame", "side", "type") if has_lane or name != "type"]
@@ -42,6 +43,7 @@ def read_candidates(files: Files, routes: Routes, sink: Sink) -> None:
             batch = Batch(npz, start, fields, sink.reject if file == MAIN else lambda error: None)
             keys = batch.frame_keys(batch.lookup(f"{prefix}route_id", routes.of(file)), f"{prefix}frame")
             sides = batch.integers(f"{prefix}side", 0, len(SIDES))
+            batch.require_first(keys * 2 + sides, seen, "route, frame and side")
             batch.reject = sink.reject
             columns = {
                 "side": words(SIDES, sides),

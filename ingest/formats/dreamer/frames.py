@@ -3,7 +3,7 @@
 import numpy as np
 
 from drivehouse.ingest.formats.carla_routes import STEP_S, route_scenes
-from drivehouse.ingest.formats.dreamer.batch import Batch, is_among, words
+from drivehouse.ingest.formats.dreamer.batch import Batch, SeenKeys, is_among, words
 from drivehouse.ingest.formats.dreamer.files import FRAME_BITS, MAIN, Files, Routes
 from drivehouse.ingest.formats.dreamer.labels import label_rows
 from drivehouse.ingest.formats.dreamer.npz import BATCH_ROWS
@@ -27,11 +27,13 @@ def read_frames(files: Files, routes: Routes, sink: Sink) -> None:
 
     if MAIN in files.names:
         is_used[routes.of(MAIN)] = True
+        seen = SeenKeys()
         with files.open(MAIN) as npz:
             for start, fields in npz.batches(["frame_route_id", "frame_frame", "frame_status"]):
                 batch = Batch(npz, start, fields, sink.reject)
                 keys = batch.frame_keys(batch.lookup("frame_route_id", routes.of(MAIN)), "frame_frame")
                 statuses = batch.integers("frame_status", 0, len(_STATUSES))
+                batch.require_first(keys, seen, "frame_route_id and frame_frame")
                 keys = keys[batch.good]
                 _write_frames(keys, words(_STATUSES, statuses[batch.good]), routes, sink)
                 is_listed[np.searchsorted(label_keys, keys[is_among(keys, label_keys)])] = True

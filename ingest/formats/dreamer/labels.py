@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drivehouse.ingest.formats.dreamer.batch import Batch, Reject, words
+from drivehouse.ingest.formats.dreamer.batch import Batch, Reject, SeenKeys, words
 from drivehouse.ingest.formats.dreamer.files import BYPASSES, CLASSES, Files, Routes
 from drivehouse.ingest.formats.dreamer.npz import Npz
 from drivehouse.ingest.parsing.decoding import require_label
@@ -27,10 +27,12 @@ class Rows:
 
 def class_one(npz: Npz, routes: Routes, reject: Reject) -> Iterator[tuple[Array, Array]]:
     """Batches of frame keys and sides."""
+    seen = SeenKeys()
     for start, fields in npz.batches(["lc_route_id", "lc_frame", "lc_side"]):
         batch = Batch(npz, start, fields, reject)
         keys = batch.frame_keys(batch.lookup("lc_route_id", routes.of(CLASSES)), "lc_frame")
         sides = batch.integers("lc_side", 0, len(SIDES))
+        batch.require_first(keys * 2 + sides, seen, "lc_route_id, lc_frame and lc_side")
         yield keys[batch.good], sides[batch.good]
 
 
@@ -48,10 +50,13 @@ def label_rows(files: Files, routes: Routes, reject: Reject) -> Iterator[Rows]:
 def _waits(npz: Npz, routes: Routes, reject: Reject) -> Iterator[Rows]:
     route_field = npz.first_of("wait_route_id", "wait_route_ids", "wait_route")
     frame_field = npz.first_of("wait_frame", "wait_frames")
+    seen = SeenKeys()
     for start, fields in npz.batches([route_field, frame_field, "wait_crash"]):
         batch = Batch(npz, start, fields, reject)
         keys = batch.frame_keys(batch.lookup(route_field, routes.of(CLASSES)), frame_field)
-        extra = words(_WAIT_CRASH, batch.integers("wait_crash", 0, 2)[batch.good])
+        crashes = batch.integers("wait_crash", 0, 2)
+        batch.require_first(keys, seen, f"{route_field} and {frame_field}")
+        extra = words(_WAIT_CRASH, crashes[batch.good])
         yield Rows(
             "intents",
             keys[batch.good],
@@ -72,13 +77,15 @@ def _bypasses(npz: Npz, routes: Routes, reject: Reject) -> Iterator[Rows]:
         segments.append(np.column_stack([route, scenario, batch.integers("seg_side", 0, len(SIDES)), batch.good]))
     route, scenario, side, is_good = np.concatenate(segments).T
 
-    stated = [np.empty((0, 2), dtype=np.int64)]
+    stated, seen = [np.empty((0, 2), dtype=np.int64)], SeenKeys()
     for start, fields in npz.batches(["frame_seg", "frame", "answer", "visible"]):
         batch = Batch(npz, start, fields, reject)
         batch.require(batch.lookup("frame_seg", is_good) == 1, "frame_seg", "a segment that was kept")
         keys = batch.frame_keys(batch.lookup("frame_seg", route), "frame")
         answer, visible = batch.integers("answer", 0, len(answers)), batch.flags("visible")
-        segment = batch.integers("frame_seg", 0, len(route))[batch.good]
+        segment = batch.integers("frame_seg", 0, len(route))
+        batch.require_first(batch.frame_keys(segment, "frame"), seen, "frame_seg and frame")
+        segment = segment[batch.good]
         stated.append(np.column_stack([keys, answer])[batch.good])
         columns = {"segment": segment, "visible": visible[batch.good]}
         named = {"scenario": words(scenarios, scenario[segment]), "side": words(SIDES, side[segment])}

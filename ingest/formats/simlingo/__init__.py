@@ -10,18 +10,26 @@ from pathlib import Path
 
 from drivehouse.ingest.formats.carla_routes import ROUTE_FACTS, SIMLINGO_LICENCE
 from drivehouse.ingest.formats.reader import Identity, Reader, Shard, Source, bucket_of, digest, subfolders
-from drivehouse.ingest.formats.simlingo.routes import FIELDS, RESULT_FILE, measurement_files, read_routes
+from drivehouse.ingest.formats.simlingo.chunks import CHUNKS, read_chunks, series_of
+from drivehouse.ingest.formats.simlingo.routes import FIELDS, RESULT_FILE, measurement_files, read_folders
 from drivehouse.ingest.formats.synthetic_label import is_synthetic
 from drivehouse.queries.facts import Facts
 
 _BUCKETS = 64
 _ROUTE_DEPTH = 4
+_UNPACKED = "data/simlingo"
 _GROUPS = ("lb1_split", "training_*", "validation_*", "other_scenario*")
 _FACTS = Facts(licence=SIMLINGO_LICENCE, use_limits="Non-commercial use only.", fields=FIELDS, **ROUTE_FACTS)
 
 
 def detect(folder: Path, names: set[str]) -> Source | None:
-    """Accept data/simlingo under any name, or a folder within it down to one route."""
+    """Accept a folder of the release's chunks; data/simlingo under any name; or a folder within it, down to a route."""
+    if chunks := sorted(name for name in names if fnmatch(name, CHUNKS)):
+        root = (folder / _UNPACKED).resolve()
+        plan = partial(_plan_with_chunks, root, [folder / name for name in chunks])
+        return Source(
+            "simlingo", "simlingo", folder, root, is_synthetic(folder), _FACTS, plan, (_UNPACKED,), resumable=True
+        )
     lineage = (folder, *folder.parents)
     for depth, root in enumerate(lineage[: _ROUTE_DEPTH + 1]):
         groups = {lineage[depth - 1].name} if depth else names
@@ -61,9 +69,28 @@ def _plan(root: Path, folder: Path, scratch: Path) -> list[Shard]:
         name = route.relative_to(root).as_posix()
         buckets[bucket_of(name, _BUCKETS)].append(name)
     return [
-        Shard(f"bucket {bucket}", partial(_identify, root, routes), partial(read_routes, root, routes))
+        Shard(f"bucket {bucket}", partial(_identify, root, routes), partial(read_folders, root, routes))
         for bucket, routes in sorted(buckets.items())
     ]
+
+
+def _plan_with_chunks(root: Path, chunks: list[Path], scratch: Path) -> list[Shard]:
+    """Some chunks may have been unpacked, and deleted or not. A route that has a folder is read from that."""
+    unpacked = frozenset(route.relative_to(root).as_posix() for route in _route_folders(root))
+    series: dict[str, list[Path]] = defaultdict(list)
+    for chunk in chunks:
+        series[series_of(chunk.name)].append(chunk)
+    return _plan(root, root, scratch) + [
+        Shard(name, partial(_identify_chunks, files, unpacked), partial(read_chunks, files, unpacked, scratch))
+        for name, files in series.items()
+    ]
+
+
+def _identify_chunks(chunks: list[Path], unpacked: frozenset[str]) -> Identity:
+    sizes, times = zip(*(_size_and_time(str(chunk)) for chunk in chunks), strict=True)
+    return Identity(
+        digest([*(chunk.name for chunk in chunks), *sizes]), digest([*times, *sorted(unpacked)]), sum(sizes)
+    )
 
 
 def _identify(root: Path, routes: list[str]) -> Identity:
@@ -86,4 +113,4 @@ def _size_and_time(path: str) -> tuple[int, int]:
     return stat.st_size, stat.st_mtime_ns
 
 
-READER = Reader(("[0-9][0-9][0-9][0-9].json.gz", RESULT_FILE), detect)
+READER = Reader(("[0-9][0-9][0-9][0-9].json.gz", RESULT_FILE, CHUNKS), detect)

@@ -3,8 +3,10 @@
 import os
 import re
 import zlib
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -62,30 +64,59 @@ class Result(msgspec.Struct):
     infractions: dict[str, list[Any]]
 
 
+class GzipFile(NamedTuple):
+    """A .json.gz file, on disk or in an archive."""
+
+    path: str
+    member: str  # Its name within the archive at `path`, if that is one.
+    read: Callable[[], bytes]
+
+
+class Route(NamedTuple):
+    name: str
+    measurements: dict[int, GzipFile]  # By frame number, in order.
+    result: GzipFile | None
+
+
 def measurement_files(route: Path) -> dict[int, str]:
     """The route's files by frame number, in order."""
     named = ((_MEASUREMENT_NAME.fullmatch(entry.name), entry.path) for entry in os.scandir(route / "measurements"))
     return dict(sorted((int(name[1]), path) for name, path in named if name))
 
 
-def read_routes(root: Path, routes: list[str], sink: Sink) -> None:
+def read_folders(root: Path, names: list[str], sink: Sink) -> None:
+    def on_disk(path: str) -> GzipFile:
+        return GzipFile(path, "", partial(_read_file, path))
+
+    def route(name: str) -> Route:
+        files, result = measurement_files(root / name), root / name / RESULT_FILE
+        return Route(name, {n: on_disk(p) for n, p in files.items()}, on_disk(str(result)) if result.exists() else None)
+
+    if not all((root / name).resolve().is_relative_to(root) for name in read_routes(map(route, names), sink)):
+        sink.notes.append(f"some routes are links to folders outside {root}, so their images cannot be shown.")
+
+
+def read_routes(routes: Iterable[Route], sink: Sink) -> list[str]:
+    """Returns the names of those that have a frame."""
     kept, results = [], []
     for route in routes:
-        if _read_frames(root, route, sink):
-            kept.append(route)
-            if not (root / route).resolve().is_relative_to(root):
-                sink.notes.append(f"some routes are links to folders outside {root}, so their images cannot be shown.")
-            results.append(_read_result(root / route / RESULT_FILE, sink))
+        if _read_frames(route, sink):
+            kept.append(route.name)
+            results.append(_read_result(route.result, sink))
     outcomes = {"route_ok": [ok for ok, _ in results], "route_result": [text for _, text in results]}
     sink.write("scenes", route_scenes(kept) | outcomes)
+    return kept
 
 
-def _read_gzip_json(path: str) -> dict[str, Any]:
+def _read_file(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 - a Path per file costs as much as its read
+        packed = stream.read(65_536)
+        return packed + stream.read(MAX_MEASUREMENT_BYTES) if len(packed) == 65_536 else packed
+
+
+def _read_gzip_json(file: GzipFile) -> dict[str, Any]:
     try:
-        with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 - a Path per file costs as much as its read
-            packed = stream.read(65_536)
-            if len(packed) == 65_536:
-                packed += stream.read(MAX_MEASUREMENT_BYTES)
+        packed = file.read()
         inflater = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
         text = inflater.decompress(packed, MAX_MEASUREMENT_BYTES)
     except OSError as error:
@@ -99,10 +130,10 @@ def _read_gzip_json(path: str) -> dict[str, Any]:
     return fields
 
 
-def _read_result(path: Path, sink: Sink) -> tuple[bool | None, str | None]:
-    if path.exists():
-        with sink.rejecting(path):
-            fields = _read_gzip_json(str(path))
+def _read_result(file: GzipFile | None, sink: Sink) -> tuple[bool | None, str | None]:
+    if file:
+        with sink.rejecting(file.path, part=file.member):
+            fields = _read_gzip_json(file)
             result: Result = convert(fields, Result)
             is_clean = not any(v for name, v in result.infractions.items() if name not in _HARMLESS_INFRACTIONS)
             is_ok = result.scores.score_composed >= 100 or (result.scores.score_route > 94 and is_clean)
@@ -110,15 +141,15 @@ def _read_result(path: Path, sink: Sink) -> tuple[bool | None, str | None]:
     return None, None
 
 
-def _read_frames(root: Path, route: str, sink: Sink) -> bool:
+def _read_frames(route: Route, sink: Sink) -> bool:
     numbers, measurements, extras = [], [], []
-    for number, path in measurement_files(root / route).items():
+    for number, file in route.measurements.items():
         try:
-            fields = _read_gzip_json(path)
+            fields = _read_gzip_json(file)
             measurement: Measurement = convert(fields, Measurement)
             extras.append(extra_json(fields | {name: getattr(measurement, name) for name in FIELDS}, _NOT_IN_EXTRA))
         except BadValueError as error:
-            sink.reject(InputError(path, str(error)))
+            sink.reject(InputError(file.path, f"{file.member}: {error}" if file.member else str(error)))
             continue
         numbers.append(number)
         measurements.append(measurement)
@@ -129,12 +160,12 @@ def _read_frames(root: Path, route: str, sink: Sink) -> bool:
         "time_s": frames * STEP_S,
         "speed": [measurement.speed for measurement in measurements],
         "objective": [_COMMANDS.get(measurement.command or 0) for measurement in measurements],
-        "image": [f"{route}/rgb/{number:04d}.jpg" for number in numbers],
+        "image": [f"{route.name}/rgb/{number:04d}.jpg" for number in numbers],
         "extra": extras,
     }
-    sink.write("frames", {"scene_id": route, "frame": frames} | columns)
+    sink.write("frames", {"scene_id": route.name, "frame": frames} | columns)
     world_from_ego = np.array([measurement.ego_matrix for measurement in measurements])
-    sink.write("trajectories", {"scene_id": route} | expert_paths(frames, world_from_ego))
+    sink.write("trajectories", {"scene_id": route.name} | expert_paths(frames, world_from_ego))
     return True
 
 
