@@ -35,6 +35,8 @@ PAGES = {
 }
 _SNAPSHOT_POLL_S = 3
 # A table's built-in CSV would let a spreadsheet run a cell as a formula; ours, beside each title, does not.
+# These selectors are Streamlit's internals. Its theme has no setting for padding or wrapping, and
+# client.disableDataExport would also take away copying a command and saving a chart.
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 3.8rem 2.2rem 3rem; }
 [data-testid="stText"] { overflow-wrap: anywhere; }

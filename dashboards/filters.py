@@ -7,11 +7,14 @@ import streamlit as st
 
 from drivehouse.dashboards import url
 from drivehouse.dashboards.palette import MANEUVERS
-from drivehouse.dashboards.query import FreeFilter, Query, query
+from drivehouse.dashboards.query import MATCHING_TABLE, FreeFilter, Query, query
 from drivehouse.dashboards.source import Source
+from drivehouse.queries.evaluation.selection import Selection
 from drivehouse.queries.sqltext import quote_text
 
 _PARAMETERS = ("dataset", "split", "difficulty", "maneuver", "search", "where")
+_BY_KEYS = f"(dataset, scene_id, frame) IN (SELECT (dataset, scene_id, frame) FROM {MATCHING_TABLE})"
+_BY_SEARCH = "contains(lower(objective), lower($search))"
 _WHERE_HINT = "A SQL condition on the columns of `samples`, as for `--where`. The SQL page lists them."
 
 
@@ -43,11 +46,21 @@ class Filter:
             conditions.append(f"({self.where}{ending})" if conditions else self.where)
         return " AND ".join(conditions) or None
 
-    def applied(self, name: str, **values: object) -> Query:
-        """The file `name`, which takes the filter's values as parameters."""
-        chosen = {"split": self.split, "difficulty": self.difficulty, "maneuver": self.maneuver, "search": self.search}
+    @property
+    def selection(self) -> Selection:
+        """Text from the browser is bound, or else is run in the sandbox, which gives its frames' keys."""
+        values = {name: value for name, value in self.equals.items() if name != "split"}
+        where = [f"{name} = ${name}" for name in values]
+        if self.search:
+            where, values = [*where, _BY_SEARCH], values | {"search": self.search}
+        splits, where = (self.split,) if self.split else (), where + [_BY_KEYS] * bool(self.where)
+        return Selection(splits, tuple(where), values=values, wording=self.as_where and f"--where {self.as_where}")
+
+    def applied(self, name: str) -> Query:
+        """The rows of samples that it keeps, as a step of that name."""
+        sql = f"FROM samples\nWHERE dataset IN ($dataset, $other_dataset) AND {self.selection.condition}"
         datasets = {"dataset": self.datasets[0], "other_dataset": self.datasets[-1]}
-        return query(name, **datasets, **chosen, **values).within(self.free)
+        return Query(free_filter=self.free).then(name, sql, **datasets, **self.selection.parameters)
 
 
 def choose_dataset(datasets: Sequence[str], resets: Sequence[str] = ()) -> str:

@@ -62,6 +62,8 @@ def show_thumbnails(source: Source, rows: pl.DataFrame) -> None:
     if keys.is_empty():
         return
     lists = {f"{column}s": keys[column].to_list() for column in FRAME_KEY}
+    holders = [(name, holder) for name in set(lists["datasets"]) for holder in source.lenders(name) or [name]]
+    lists |= {"borrowers": [name for name, _ in holders], "holders": [holder for _, holder in holders]}
     found = [
         (row, picture)
         for row in source.rows(query("frame_images", **lists)).iter_rows(named=True)

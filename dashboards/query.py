@@ -1,20 +1,21 @@
-"""A page's query: a file of sql/dashboard/, then steps that count it or pick from it.
+"""A page's query: a file of sql/, then steps that count it or pick from it.
 
 A chart counts the rows of a query, and a click on a bar lists the same rows, so the two cannot disagree.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 from textwrap import indent
 
-from drivehouse.queries.sqltext import SQL_FOLDER, literal, quote_name
+from drivehouse.queries.evaluation.scoring import Warehouse
+from drivehouse.queries.sqltext import literal, quote_name
 
 FRAME_KEY = ("dataset", "scene_id", "frame")
 MATCHING_TABLE = "matching_frames"
-_OPTIONAL_FILTER = re.compile(r"^ +AND \(\$(\w+) (?:IS NULL|= '') OR .*\)\n", re.MULTILINE)
-_PARAMETER = re.compile(r"\$(\w+)")
+_PARAMETER = re.compile(r"""'[^']*'|"[^"]*"|--.*|\$(\w+)""")  # A $ within quotes or a comment is only text.
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Query:
     steps: tuple[tuple[str, str], ...] = ()  # Named; each may read those before it.
     values: Mapping[str, object] = field(default_factory=dict)
     free_filter: FreeFilter | None = None
+    # Gives faster SQL for the first step's rows, which only that session can run. The step's own is for the user.
+    shortcut: Callable[[Warehouse], str] | None = None
 
     @property
     def name(self) -> str:
@@ -60,19 +63,18 @@ class Query:
         kept = f"dataset IN {literal(free.datasets)} AND (\n        {free.condition}\n    )"
         return sql.replace("<free filter>", f"SELECT dataset, scene_id, frame FROM samples WHERE {kept}", 1)
 
+    def as_run_in(self, session: Warehouse) -> "Query":
+        if self.shortcut is None:
+            return self
+        return replace(self, steps=((self.steps[0][0], self.shortcut(session)), *self.steps[1:]), shortcut=None)
+
     def then(self, name: str, sql: str | None = None, /, **values: object) -> "Query":
         """Add a step: this SQL, which must be the program's own, or else the file of that name."""
         return replace(
             self,
-            steps=(*self.steps, (name, sql or _without_unused_filters(_file_sql(name), values))),
+            steps=(*self.steps, (name, sql or _file_sql(name))),
             values={**self.values, **values},
         )
-
-    def within(self, free_filter: FreeFilter | None) -> "Query":
-        if free_filter is None:
-            return self
-        sql = f"FROM {self.name} SEMI JOIN {MATCHING_TABLE} USING (dataset, scene_id, frame)"
-        return replace(self.then("filtered", sql), free_filter=free_filter)
 
     def counted(self, *columns: str) -> "Query":
         names = ", ".join(map(quote_name, columns))
@@ -108,15 +110,10 @@ def rows_of_frame(table: str, dataset: str, scene_id: str, frame: int) -> Query:
     )
 
 
-def _without_unused_filters(sql: str, values: Mapping[str, object]) -> str:
-    """They change nothing, and would clutter the SQL that a chart shows."""
-    return _OPTIONAL_FILTER.sub(lambda line: "" if values[line[1]] in (None, "") else line[0], sql)
-
-
 def _written(value: object) -> str:
     return repr(value) if isinstance(value, float) and abs(value) < float("inf") else literal(value)
 
 
 @cache
 def _file_sql(name: str) -> str:
-    return (SQL_FOLDER / "dashboard" / f"{name}.sql").read_text(encoding="utf-8")
+    return (Path(__file__).parent / "sql" / f"{name}.sql").read_text(encoding="utf-8")

@@ -30,9 +30,14 @@ class Source:
         """A warehouse that is deleted and made again starts at the same number, so its files count too."""
         return str(self.store.root), self.snapshot.number, *(file.path for file in self.snapshot.files())
 
-    def datasets(self, having: str = "frames", *, of_format: str | None = None) -> list[str]:
-        """The datasets with rows in a table, by name."""
-        return sorted(d.name for d in self.snapshot.datasets if d.rows(having) and of_format in (None, d.format))
+    def datasets(self, having: str = "frames", *, task: str | None = None) -> list[str]:
+        """The datasets with rows in a table, and with a task, by name."""
+        return sorted(d.name for d in self.snapshot.datasets if d.rows(having) and task in (None, *d.facts.tasks))
+
+    def lenders(self, name: str) -> list[str]:
+        """The datasets whose frames it labels, and which lend it their images and paths."""
+        wanted = self.snapshot.dataset(name).facts.borrows_from
+        return sorted(dataset.name for dataset in self.snapshot.datasets if dataset.format == wanted)
 
     @contextmanager
     def session(self, free_filter: FreeFilter | None = None) -> Iterator[Session]:
@@ -46,8 +51,7 @@ class Source:
             yield session
 
     def rows(self, query: Query) -> pl.DataFrame:
-        # A comment that names a view would have the session define it for nothing.
-        return _rows(self, _COMMENT_LINE.sub("", query.sql), query.parameters, query.free_filter)
+        return _rows(self, query)
 
     def count(self, query: Query) -> int:
         return int(self.rows(query.total()).item())
@@ -62,15 +66,17 @@ def _key_of(source: Source) -> str:
     return repr(source.key)
 
 
-BY_SNAPSHOT = {Source: _key_of}
+BY_SNAPSHOT = {Source: _key_of, Query: repr}
 cached = st.cache_data(hash_funcs=BY_SNAPSHOT, max_entries=256, show_spinner="Computing…")  # type: ignore[arg-type]
 cached_large = st.cache_resource(hash_funcs=BY_SNAPSHOT, max_entries=8, show_spinner="Running…")  # type: ignore[arg-type]
 
 
 @cached
-def _rows(source: Source, sql: str, parameters: dict[str, object], free_filter: FreeFilter | None) -> pl.DataFrame:
-    with source.session(free_filter) as session:
-        return pl.DataFrame(session.relation(sql, parameters).to_arrow_table())
+def _rows(source: Source, query: Query) -> pl.DataFrame:
+    with source.session(query.free_filter) as session:
+        query = query.as_run_in(session)
+        # A comment that names a view would have the session define it for nothing.
+        return pl.DataFrame(session.relation(_COMMENT_LINE.sub("", query.sql), query.parameters).to_arrow_table())
 
 
 @cached_large

@@ -3,14 +3,11 @@
 level: the status when there are such rows. applies: a query for the datasets that it can say anything about.
 """
 
-import re
 from dataclasses import dataclass
 from functools import cache
-from itertools import takewhile
 
+from drivehouse.queries.sqlfile import Header
 from drivehouse.queries.sqltext import SQL_FOLDER, Connection, Row, fetch_rows
-
-_SETTING = re.compile(r"-- (level|applies): (.*)")
 
 
 @dataclass(frozen=True)
@@ -40,8 +37,6 @@ def sql_checks() -> tuple[Check, ...]:
     checks = []
     for path in sorted((SQL_FOLDER / "checks").glob("*.sql")):
         sql = path.read_text(encoding="utf-8")
-        header = list(takewhile(lambda line: line.startswith("--"), sql.splitlines()))
-        settings = {found[1]: found[2] for found in map(_SETTING.match, header) if found}
-        description = " ".join(line[3:] for line in header if not _SETTING.match(line))
-        checks.append(Check(path.stem, description, settings["level"], settings["applies"], sql))
+        header = Header.of(sql)
+        checks.append(Check(path.stem, header.description, header.settings["level"], header.settings["applies"], sql))
     return tuple(checks)

@@ -1,17 +1,13 @@
-"""The views and macros of every session: one per .sql file, described by its opening comment.
-
-In that comment, a line such as `--   share: Fraction of ...` describes a column.
-"""
+"""The views and macros of every session: one per .sql file, described by its opening comment."""
 
 import re
 from dataclasses import dataclass
 from functools import cache
-from itertools import takewhile
 
+from drivehouse.queries.sqlfile import Header
 from drivehouse.queries.sqltext import SQL_FOLDER
 
 HAZARD_MACROS = ("hazard_category", "hazard_type")
-_COLUMN_NOTE = re.compile(r"--   (\w+): (.*)")
 
 
 @dataclass(frozen=True)
@@ -21,11 +17,11 @@ class Definition:
 
     @property
     def description(self) -> str:
-        return " ".join(line[2:].strip() for line in self._header() if not _COLUMN_NOTE.match(line))
+        return Header.of(self.sql).description
 
     @property
     def column_notes(self) -> dict[str, str]:
-        return {note[1]: note[2] for note in map(_COLUMN_NOTE.match, self._header()) if note}
+        return Header.of(self.sql).column_notes
 
     @property
     def is_view(self) -> bool:
@@ -40,9 +36,6 @@ class Definition:
     @property
     def is_table_macro(self) -> bool:
         return ") AS TABLE" in self.sql
-
-    def _header(self) -> list[str]:
-        return list(takewhile(lambda line: line.startswith("--"), self.sql.strip().splitlines()))
 
 
 @cache
@@ -69,7 +62,7 @@ def _hazard_definitions() -> dict[str, Definition]:
 
     macros = sql_macros()
     category = macros.pop("hazard_category")
-    header = "\n".join(takewhile(lambda line: line.startswith("--"), macros["hazard_type"].splitlines()))
+    header = Header.of(macros["hazard_type"]).text
     return {
         "hazard_type": Definition("hazard_type", header + "\n\n" + ";\n".join(macros.values())),
         "hazard_category": Definition("hazard_category", category),

@@ -20,8 +20,8 @@ class Report:
 
     def section(self, name: str | None) -> list[Row]:
         """The rows of a further table, or the main rows for None."""
-        if name is not None and name not in self.sections:
-            raise unknown_name("section in this report", name, self.sections)
+        if name is not None and str(name) not in self.sections:
+            raise unknown_name("section in this report", str(name), self.sections)
         return self.rows if name is None else self.sections[name]
 
     def pl(self, section: str | None = None) -> "polars.DataFrame":

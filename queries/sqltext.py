@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,6 +11,7 @@ import duckdb
 from drivehouse.queries.errors import DrivehouseError
 
 SQL_FOLDER = Path(__file__).parent / "sql"
+_NUMBERS = count()
 
 Row = dict[str, Any]
 Parameters = Sequence[Any] | Mapping[str, Any] | None
@@ -56,6 +58,23 @@ def expression(text: str, option: str) -> str:
 @cache
 def report_sql(name: str) -> str:
     return (SQL_FOLDER / "reports" / f"{name}.sql").read_text(encoding="utf-8")
+
+
+def given(sql: str, **relations: str) -> str:
+    """Pass queries to `sql` as arguments: it reads each under its keyword."""
+    named = ",\n".join(f"{name} AS (\n{query}\n)" for name, query in relations.items())
+    return f"WITH {named}\nFROM (\n{sql.strip()}\n)"
+
+
+def unused_name() -> str:
+    return f"_relation_{next(_NUMBERS)}"
+
+
+def kept(connection: Connection, sql: str, parameters: Parameters = None) -> str:
+    """Run a query now, and return one that reads its rows for as long as the connection lasts."""
+    name = unused_name()
+    connection.execute(f"CREATE TEMP TABLE {name} AS {sql}", parameters or None)
+    return f"FROM {name}"
 
 
 def fetch_rows(connection: Connection, sql: str, parameters: Parameters = None) -> list[Row]:

@@ -27,6 +27,9 @@ def render():
             lines.append(f"## {title}\n")
             for name in (entry["name"] for entry in listed if entry["kind"] in kinds):
                 lines += relation_lines(name, house.describe(name))
+        lines += ["## Metrics\n", "| Metric | Unit | Better | Shown | |", "|---|---|---|---|---|"]
+        row = "| `{metric}` | {unit} | {better} | {shown} | {description} |"
+        lines += [*(row.format(**metric) for metric in house.describe("metrics").rows), ""]
         lines += ["## Macros\n", "| Macro | |", "|---|---|"]
         for entry in listed:
             if entry["kind"] == "macro":

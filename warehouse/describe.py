@@ -20,6 +20,7 @@ _COLUMN_HOMES = (
     "candidates",
     "predictions",
 )
+_METRICS, _ABOUT_METRICS = "metrics", "What --metric may name for predicted paths."
 _OWN_FIELD = "A field of the source, read from extra."
 
 
@@ -36,9 +37,11 @@ def describe(session: Session, name: str | None = None) -> Report:
         return _describe_table(table)
     if name in datasets:
         return _describe_dataset(session, name)
+    if name.lower() == _METRICS:
+        return _describe_metrics()
     if definition := definitions.get(name.lower()):
         return _describe_definition(session, definition)
-    raise unknown_name("dataset, table, view or macro", name, [*datasets, *_ALL_TABLES, *definitions])
+    raise unknown_name("dataset, table, view or macro", name, [*datasets, *_ALL_TABLES, *definitions, _METRICS])
 
 
 def _kind(definition: Definition) -> str:
@@ -66,6 +69,7 @@ def _overview(session: Session) -> list[Row]:
                 definition.description.split(". ")[0].rstrip(".") + ".",
             )
         )
+    entries.append(("list", _METRICS, None, _ABOUT_METRICS))
     return [dict(zip(("kind", "name", "rows", "description"), entry, strict=True)) for entry in entries]
 
 
@@ -73,6 +77,22 @@ def _describe_table(table: Table) -> Report:
     rows = [{"column": column.name, "type": column.type, "description": column.description} for column in table.columns]
     key = f" Key: {', '.join(table.key)}." if table.key else ""
     return Report(rows, [f"{table.name}: {table.description}{key}"])
+
+
+def _describe_metrics() -> Report:
+    from drivehouse.queries.metrics import registry
+
+    rows = [
+        {
+            "metric": metric.name,
+            "unit": metric.unit,
+            "better": "lower" if metric.less_is_better else "higher",
+            "shown": "always" if metric.place else "with --metric",
+            "description": metric.description,
+        }
+        for metric in registry().values()
+    ]
+    return Report(rows, [f"{_METRICS}: {_ABOUT_METRICS}"])
 
 
 def _describe_dataset(session: Session, name: str) -> Report:

@@ -16,15 +16,21 @@ from drivehouse.house import Warehouse
 from drivehouse.queries.labels import CROSSING_TRUTHS
 
 
+def _repeatable(name: str, metavar: str, meaning: str, kind: type = str) -> Command:
+    return click.option(name, multiple=True, type=kind, metavar=metavar, help=f"{meaning} Repeatable.")
+
+
 def _selection_options(command: Command) -> Command:
     options = (
         click.option("--dataset", multiple=True, required=True, help="Repeatable; datasets are never pooled."),
         task_option,
         click.option("--truth", type=click.Choice(CROSSING_TRUTHS), help="For crossing. Default: each file's own."),
-        click.option("--where", metavar="SQL", help="Keep the frames whose row of samples meets this."),
+        _repeatable("--split", "NAME", "Default: each split that a model answered. Splits are never pooled."),
+        _repeatable("--where", "SQL", "Keep the frames whose row of samples meets this; conditions add up."),
         click.option("--hard", is_flag=True, help="Keep the frames whose difficulty is hard."),
-        click.option("--by", metavar="COLUMN", help="Slice by a column of samples, or an expression of them."),
-        click.option("--horizon", type=float, metavar="S", help="Seconds to score. Default: the dataset's nominal."),
+        _repeatable("--by", "COLUMN", "Slice by a column of samples, or an expression of them; slices cross."),
+        _repeatable("--metric", "NAME", "The first ranks. `drivehouse describe metrics` lists those of paths."),
+        _repeatable("--horizon", "S", "Seconds to score, with rows for each. Default: the dataset's nominal.", float),
         click.option("--k", type=int, metavar="N", help="Keep each frame's N most probable modes."),
         click.option("--common", is_flag=True, help="Keep the frames that every model answered."),
         show_option,
@@ -39,7 +45,7 @@ def _selection_options(command: Command) -> Command:
 @_selection_options
 @with_warehouse
 def leaderboard(house: Warehouse, show: str | None, output_format: str | None, **options: Any) -> None:
-    """Rank the models of a task over all frames of the truth, with 95% intervals.
+    """Rank the models of a task within each split, over all frames of the truth, with 95% intervals.
 
     \b
     drivehouse leaderboard --dataset de_eval --dataset us_eval

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from drivehouse.house.base import Base
+from drivehouse.house.base import Base, listed, plain, text
+from drivehouse.queries.errors import explaining_os_errors
 from drivehouse.queries.report import Report
-from drivehouse.queries.sqltext import Parameters, quote_name
+from drivehouse.queries.sqltext import Parameters
 
 if TYPE_CHECKING:
     import duckdb
@@ -19,23 +21,28 @@ if TYPE_CHECKING:
 class Querying(Base):
     def sql(self, query: str, parameters: Parameters = None) -> pl.DataFrame:
         """Run SQL, with values bound to its ? or $name parameters, and return the last statement's rows."""
+        from drivehouse.warehouse.engine.polars_frames import data_frame
+
+        if isinstance(parameters, Mapping):
+            values: Parameters = {name: plain(value) for name, value in parameters.items()}
+        else:
+            values = [plain(value) for value in listed(parameters)]
         with self.session() as session, session.explaining_errors():
-            rows: pl.DataFrame = session.relation(query, parameters).pl()
-        return rows
+            return data_frame(session.relation(text("The query", query), values or None))
 
     def scan(self, table: str) -> pl.LazyFrame:
         """A table or view as a Polars LazyFrame. A table is read straight from its Parquet files."""
         import polars as pl
 
-        session = self.session()
-        if paths := [self.store.root / file.path for file in session.snapshot.files(table)]:
-            from drivehouse.warehouse.store.parquet import arrow_schema
+        from drivehouse.warehouse.engine.polars_frames import lazy_view
+        from drivehouse.warehouse.schema import TABLES
+        from drivehouse.warehouse.store.parquet import arrow_schema
 
+        snapshot, table = self.store.snapshot(), text("The table's name", table)
+        if table in TABLES and (paths := [self.store.root / file.path for file in snapshot.files(table)]):
             schema = pl.Schema(arrow_schema(table))
             return pl.scan_parquet(paths, glob=False, hive_partitioning=False, schema=schema, missing_columns="insert")
-        with session.explaining_errors():
-            view: pl.LazyFrame = session.relation(f"FROM {quote_name(table)}").pl(lazy=True)
-        return view
+        return lazy_view(self.store, snapshot, table)
 
     def connect(self) -> duckdb.DuckDBPyConnection:
         """A DuckDB connection of your own, with every view and macro, fixed at the current snapshot."""
@@ -50,19 +57,21 @@ class Querying(Base):
         from drivehouse.warehouse.describe import describe
 
         with self.session() as session:
-            return describe(session, name)
+            return describe(session, None if name is None else text("The name", name))
 
-    def image(self, dataset: str, reference: str) -> Image.Image | None:
-        """The image that a row's `image` or `edited_image` names; None if it was not downloaded."""
+    def image(self, dataset: str, reference: str | None) -> Image.Image | None:
+        """The image that a row's `image` or `edited_image` names; None if it names none, or that was not downloaded."""
         import io
 
         from PIL import Image
 
         from drivehouse.warehouse.media import ImageReader
 
-        with ImageReader(self.store.located(self.store.snapshot().dataset(dataset).media_root)) as reader:
-            data = reader.read(reference)
-        return Image.open(io.BytesIO(data)) if data else None
+        root = self.store.located(self.store.snapshot().dataset(text("dataset", dataset)).media_root)
+        with ImageReader(root) as reader:
+            data = None if reference is None else reader.read(text("The image's reference", reference))
+        with explaining_os_errors(reference):
+            return Image.open(io.BytesIO(data)) if data else None
 
     def check(self) -> CheckReport:
         """Run every data check. The result's `passed` is false where integrity is broken."""

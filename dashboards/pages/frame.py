@@ -13,7 +13,6 @@ from drivehouse.dashboards.pictures import Box, show_picture
 from drivehouse.dashboards.query import FRAME_KEY, Query, query, rows_of_frame
 from drivehouse.dashboards.source import Source
 from drivehouse.queries.errors import DrivehouseError
-from drivehouse.queries.evaluation.trajectories import RECORDED_FUTURE_NOTE
 from drivehouse.warehouse.results import json_value
 from drivehouse.warehouse.store.snapshot import Dataset
 
@@ -35,8 +34,8 @@ def show(source: Source) -> None:
     dataset, sample = source.snapshot.dataset(key["dataset"]), query("frame_sample", **key)
     facts = source.rows(sample).row(0, named=True)
     expert = {"dataset": dataset.name, "image": facts["image"]}
-    if dataset.format == "dreamer":
-        expert = next(source.rows(query("frame_expert", **key)).iter_rows(named=True), expert)
+    if lenders := source.lenders(dataset.name):
+        expert = next(source.rows(query("frame_expert", lenders=lenders, **key)).iter_rows(named=True), expert)
     speed = None if facts["speed"] is None else f"{facts['speed']:.1f} m/s"
     summary = [
         expert.get("objective") or facts["objective"],
@@ -51,7 +50,7 @@ def show(source: Source) -> None:
     paths = query("frame_paths", expert_dataset=expert["dataset"], **key)
     with layout.panels():
         with st.container(border=True, height="stretch"):
-            if dataset.format == "dreamer" and expert["dataset"] == dataset.name:
+            if dataset.facts.borrows_from and expert["dataset"] == dataset.name:
                 st.text("This frame's image and the expert's path are in SimLingo. Ingest its route to see them.")
             else:
                 _images(source, key, expert, facts)
@@ -73,7 +72,8 @@ def _choose_frame(source: Source) -> Key:
     with st.sidebar:
         dataset = url.choice("Dataset", "dataset", source.datasets(), resets=["scene", "frame", "find"])
         search = url.text("Find a scene", "find", "part of its id", resets=["scene", "frame"])
-        scenes = source.rows(query("scene_search", dataset=dataset, search=search, scenes=_OFFERED_SCENES))["scene_id"]
+        wanted = {"dataset": dataset, "search": search, "lenders": source.lenders(dataset), "scenes": _OFFERED_SCENES}
+        scenes = source.rows(query("scene_search", **wanted))["scene_id"]
         offered = list(dict.fromkeys(filter(None, [*scenes, st.query_params.get("scene")])))
         if not offered:
             raise DrivehouseError(f"No scene of {dataset} has '{search}' in its id.")
@@ -111,14 +111,15 @@ def _from_above(source: Source, dataset: Dataset, paths: Query) -> None:
     rows = source.rows(paths)
     layout.heading("From above", paths, rows)
     colours = colours_of(submission.model for submission in source.snapshot.submissions)
-    if dataset.format in ("dreamer", "counterfactual"):
+    task = dataset.facts.tasks.get("trajectory")
+    if task and task.variants:
         # Each model has a path per variant here, and the candidates have taken green and purple.
         colours = colours_of(rows["path"], (BLUE, ORANGE, SKY, YELLOW, DARK_GREY))
     layout.show_chart(frame_from_above(rows, {**colours_of(rows["path"]), **colours}))
-    whose = " Past and future are the expert's." if dataset.format == "dreamer" else ""
+    whose = " Past and future are the expert's." if source.lenders(dataset.name) else ""
     st.caption(f"Less probable modes are dashed.{whose} Drag to pan, and scroll with Shift to zoom.")
-    if dataset.format == "counterfactual":
-        st.caption(RECORDED_FUTURE_NOTE)
+    if dataset.rows("hazards"):
+        layout.notes(filter(None, [dataset.facts.cautions.get("trajectory")]))
 
 
 def _section(source: Source, title: str, rows_query: Query) -> None:

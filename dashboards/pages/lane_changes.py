@@ -31,7 +31,7 @@ _LISTED_SEGMENTS = 2000
 
 
 def show(source: Source) -> None:
-    datasets = layout.needing(source.datasets(of_format="dreamer"), "the lane-change labels of dreamer_lc_v2")
+    datasets = layout.needing(source.datasets(task="lane_change"), "the lane-change labels of dreamer_lc_v2")
     with st.sidebar:
         dataset = url.choice("Dataset", "dataset", datasets)
     sections = {"Classes": _classes, "Thresholds": _thresholds, "Gaps": _gaps, "Bypasses": _bypasses}

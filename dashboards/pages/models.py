@@ -1,7 +1,7 @@
 """Which model is better, and where."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -13,16 +13,16 @@ from drivehouse.dashboards.filters import choose_dataset, choose_filter
 from drivehouse.dashboards.palette import colours_of
 from drivehouse.dashboards.pictures import show_thumbnails
 from drivehouse.dashboards.query import Query
-from drivehouse.dashboards.scoring import Contest
+from drivehouse.dashboards.scoring import Contest, Ranked, Ranking
 from drivehouse.dashboards.source import Source
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.evaluation.classes import EITHER_SIDE, NO_ANSWER
-from drivehouse.queries.evaluation.tasks import tasks_of
+from drivehouse.queries.evaluation.scoring import Rules
 from drivehouse.queries.labels import CROSSING_TRUTHS, TASK_LABELS
+from drivehouse.queries.metrics import SHARE
 from drivehouse.queries.report import SYNTHETIC_NOTE, Report
 
-_METRICS = {"trajectory": ("ade", "ADE (m)"), "hazard": ("pair_accuracy", "Pair accuracy (0 to 1)")}
-_SLICES = ("maneuver", "speed", "difficulty", "split", "town", "country", "hazard_category")
+_SLICES = ("maneuver", "speed", "difficulty", "town", "country", "hazard_category")
 _MOST_SLICES = 30
 _WORST = 100
 
@@ -31,64 +31,67 @@ _WORST = 100
 class _View:
     source: Source
     contest: Contest
-    board: str | None  # The variant or truth that is shown: they are never pooled.
+    ranking: Ranking
+    figure: Ranked
     models: list[str]
     colours: Mapping[str, str]
 
     @property
-    def metric(self) -> tuple[str, str]:
-        return _METRICS.get(self.contest.task, ("accuracy", "Accuracy (0 to 1)"))
+    def title(self) -> str:
+        return f"{self.figure.name} ({'0 to 1' if self.figure.unit == SHARE else self.figure.unit})"
 
-    def on_board(self, rows: pl.DataFrame) -> pl.DataFrame:
-        board = next((name for name in ("variant", "truth") if name in rows.columns), None)
-        return rows.filter(pl.col(board).eq_missing(self.board)) if board else rows
+    def shown(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return scoring.rows_of(self.ranking, rows)
 
     def with_interval(self, rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
-        name = self.metric[0]
+        name = self.figure.name
         figures = {"value": name, "low": f"{name}_low", "high": f"{name}_high"}
         return rows.select(
             "model", *columns, "frames", **{new: pl.col(old).cast(pl.Float64) for new, old in figures.items()}
         )
 
-    def items(self, **changes: object) -> Query:
-        return scoring.scored_items(self.source, replace(self.contest, **changes), self.board)  # type: ignore[arg-type]
+    def items(self, model: str | None = None, contest: Contest | None = None) -> Query:
+        return scoring.scored_items(self.source, contest or self.contest, self.ranking, model)
 
 
 def show(source: Source) -> None:
     contest = _choose_contest(source)
     sections = {
         "Leaderboard": _leaderboard,
-        **({"Horizon": _horizon} if contest.task == "trajectory" else {}),
+        **({"Horizon": _horizon} if contest.rules.task == "trajectory" else {}),
         "Slices": _slices,
         "A against B": _comparison,
-        **({"Confusion": _confusion} if contest.task in TASK_LABELS else {}),
+        **({"Confusion": _confusion} if contest.rules.task in TASK_LABELS else {}),
         "Worst frames": _worst,
     }
     section = sections[url.tab(list(sections))]
     report = scoring.report(source, contest)
-    boards = list(dict.fromkeys(row.get("variant") or row.get("truth") for row in report.rows))
-    board = boards[0]
-    if len(boards) > 1:
-        with st.container(width=240):
-            board = url.choice("Variant or truth", "board", [name or "none" for name in boards])
-        board = None if board == "none" else board
-    models = [row["model"] for row in report.rows if (row.get("variant") or row.get("truth")) == board]
+    rankings = [Ranking(row["split"], row.get("variant") or row.get("truth")) for row in report.rows]
+    with st.container(horizontal=True, width=500):
+        board = _one_of("Variant or truth", "board", [each.board for each in rankings], ["within"])
+        split = _one_of("Ranked within split", "within", [each.split for each in rankings if each.board == board])
+    ranking = Ranking(split, board)
+    models = [row["model"] for row, own in zip(report.rows, rankings, strict=True) if own == ranking]
     colours = colours_of(submission.model for submission in source.snapshot.submissions)
-    notes = (section(_View(source, contest, board, models, colours)) or report).notes
+    view = _View(source, contest, ranking, scoring.ranked_by(source, contest), models, colours)
+    notes = (section(view) or report).notes
     st.markdown("**How to read this**")
     layout.notes(note for note in notes if note != SYNTHETIC_NOTE)
+
+
+def _one_of(label: str, name: str, values: Sequence[str | None], resets: Sequence[str] = ()) -> str | None:
+    by_title = {value or "none": value for value in values}
+    return by_title[url.choice(label, name, list(by_title), resets=resets)] if len(by_title) > 1 else values[0]
 
 
 def _choose_contest(source: Source) -> Contest:
     snapshot = source.snapshot
     entrants = Counter(dataset for dataset, _ in {(each.dataset, each.model) for each in snapshot.submissions})
-    datasets = sorted(
-        source.datasets(), key=lambda name: (-entrants[name], snapshot.dataset(name).format != "evaluation")
-    )
-    of_task = ["truth", "horizon", "k", "board", "model", "a", "b"]
+    datasets = sorted(source.datasets(), key=lambda name: (-entrants[name], len(snapshot.dataset(name).facts.tasks)))
+    of_task = ["truth", "horizon", "k", "board", "within", "model", "a", "b"]
     dataset = choose_dataset(datasets, ["task", "by", *of_task])
     submitted = {each.task for each in snapshot.submissions if each.dataset == dataset}
-    tasks = sorted(tasks_of({"format": snapshot.dataset(dataset).format}), key=lambda task: task not in submitted)
+    tasks = sorted(snapshot.dataset(dataset).facts.tasks, key=lambda task: task not in submitted)
     truth = horizon_s = k = None
     with st.sidebar:
         task = url.choice("Task", "task", tasks, resets=of_task)
@@ -101,43 +104,49 @@ def _choose_contest(source: Source) -> Contest:
             horizon_s = url.number("Horizon (s)", "horizon", 0.1, 600, 0.5, nominal)
             k = url.number("Most probable modes (k)", "k", 1, 1000, 1, "all")
         common = url.switch("Only frames that all answered", "common")
-    return Contest(frames, task, truth, horizon_s, None if k is None else int(k), common)
+    return Contest(frames, Rules(task, truth, (horizon_s,) if horizon_s else (), int(k) if k else None, common))
 
 
 def _leaderboard(view: _View) -> None:
-    report, order = scoring.report(view.source, view.contest), scoring.worst_first(view.contest)
-    rows = view.on_board(report.pl()).drop("dataset", "task", "variant", "truth", strict=False)
+    report, order = scoring.report(view.source, view.contest), view.figure.worst_first()
+    rows = view.shown(report.pl()).drop("dataset", "task", "variant", "truth", strict=False)
+
+    def behind(pick: drill.Pick) -> Query:
+        return view.items(pick["model"])
+
     with st.container(border=True):
         layout.heading("Leaderboard", view.items(), rows, view.contest.command("leaderboard"))
-        drill.summary_table(view.source, "Ranks", rows, ["model"], view.items().picked, order=order, height="content")
+        drill.summary_table(view.source, "Ranks", rows, ["model"], behind, order=order, height="content")
         drill.chart(
             view.source,
             "Leaderboard",
             view.with_interval(rows),
-            lambda rows: scores.intervals(rows, "model", f"{view.metric[1]}, with its 95% interval", view.colours),
+            lambda rows: scores.intervals(rows, "model", f"{view.title}, with its 95% interval", view.colours),
             ["model"],
-            view.items().picked,
+            behind,
             order,
         )
         st.caption("Click a model to list its frames, the worst first.")
     titles = {"by_category": "By hazard category", "plan_change": "How plans change when the hazard is inserted"}
     for name in sorted(titles.keys() & report.sections.keys()):
-        layout.heading(titles[name], None, report.pl(name), view.contest.command("leaderboard", "--show", name))
-        layout.table(report.pl(name).drop("dataset"))
+        section = view.shown(report.pl(name))
+        layout.heading(titles[name], None, section, view.contest.command("leaderboard", "--show", name))
+        layout.table(section.drop("dataset"))
 
 
 def _horizon(view: _View) -> None:
-    rows = view.on_board(scoring.by_horizon(view.source, view.contest))
+    contest = scoring.at_several_horizons(view.source, view.contest)
+    rows = view.shown(scoring.report(view.source, contest).pl())
     with st.container(border=True):
-        layout.heading("Error against horizon", view.items(), rows, view.contest.command("leaderboard"))
+        layout.heading("Error against horizon", view.items(), rows, contest.command("leaderboard"))
         drill.chart(
             view.source,
             "Horizon",
-            view.with_interval(rows, "horizon_s", "fde"),
-            lambda rows: scores.against_horizon(rows, f"{view.metric[1]}, with its 95% interval", view.colours),
+            view.with_interval(rows, "horizon_s"),
+            lambda rows: scores.against_horizon(rows, f"{view.title}, with its 95% interval", view.colours),
             ["model", "horizon_s"],
-            lambda pick: view.items(horizon_s=pick["horizon_s"]).picked({"model": pick["model"]}),
-            scoring.worst_first(view.contest),
+            lambda pick: view.items(pick["model"], contest.at(pick["horizon_s"])),
+            view.figure.worst_first(),
         )
         st.caption("Each point is the leaderboard's figure at that horizon. Click one to list its frames.")
 
@@ -148,22 +157,22 @@ def _slices(view: _View) -> None:
     usual = sorted(_SLICES, key=lambda name: name == "maneuver" and not dataset.rows("trajectories"))
     with st.container(width=240):
         contest = replace(view.contest, by=url.choice("Slice by", "by", list(dict.fromkeys([*usual, *own_fields]))))
-    rows = view.on_board(scoring.report(view.source, contest).pl())
+    rows = view.shown(scoring.report(view.source, contest).pl())
     rows = rows.rename({} if "slice" in rows.columns else {str(contest.by_sql): "slice"})
     rows = rows.with_columns(pl.col("slice").cast(pl.String).fill_null("none")).sort(
         "frames", "slice", descending=[True, False], maintain_order=True
     )
     largest = rows["slice"].unique(maintain_order=True).to_list()
     with st.container(border=True):
-        layout.heading("Slices", view.items(by=contest.by), rows, contest.command("leaderboard"))
+        layout.heading("Slices", view.items(None, contest), rows, contest.command("leaderboard"))
         drill.chart(
             view.source,
             "Slices",
             view.with_interval(rows, "slice").filter(pl.col("slice").is_in(largest[:_MOST_SLICES])),
-            lambda rows: scores.intervals(rows, "slice", f"{view.metric[1]}, with its 95% interval", view.colours),
+            lambda rows: scores.intervals(rows, "slice", f"{view.title}, with its 95% interval", view.colours),
             ["model", "slice"],
-            view.items(by=contest.by).picked,
-            scoring.worst_first(contest),
+            lambda pick: view.items(pick["model"], contest).picked({"slice": pick["slice"]}),
+            view.figure.worst_first(),
         )
         st.caption(
             f"The largest {min(len(largest), _MOST_SLICES)} of {len(largest):,} slices. Click a bar to list its frames."
@@ -176,9 +185,10 @@ def _comparison(view: _View) -> Report:
     with st.container(horizontal=True, width=560):
         a = url.choice("Model A", "a", view.models, resets=["b"])
         b = url.choice("Model B", "b", [model for model in view.models if model != a])
-    source, contest, (metric, title) = view.source, view.contest, view.metric
+    source, contest, title = view.source, view.contest, view.title
     report, command = scoring.report(source, contest, (a, b)), contest.command("compare", a, b)
-    (found,) = view.on_board(report.pl()).iter_rows(named=True)
+    if (found := next(view.shown(report.pl()).iter_rows(named=True), None)) is None:
+        raise DrivehouseError(f"Neither {a} nor {b} answered in this split.")
     interval = "none" if found["low"] is None else f"{found['low']:+.3f} to {found['high']:+.3f}"
     layout.notice(f"Over {found['frames']:,} frames: {found['verdict']}.", "balance")
     layout.figures(
@@ -192,12 +202,11 @@ def _comparison(view: _View) -> Report:
             "Frames that B wins": f"{max(0, 1 - found['win_rate'] - found['tie_rate']):.1%}",
         }
     )
-    is_error = metric == "ade"
-    order = f"difference {'DESC' if is_error else 'ASC'}, scene_id, frame"
-    pairs = scoring.paired_items(source, contest, view.board, a, b)
+    is_error, order = view.figure.less_is_better, view.figure.worst_first("difference")
+    pairs = scoring.paired_items(source, contest, view.ranking, a, b)
     with layout.panels():
         with st.container(border=True, height="stretch"):
-            slices = view.on_board(report.pl("slices"))
+            slices = view.shown(report.pl("slices"))
             layout.heading("Slices with the largest differences", pairs, slices, f"{command} --show slices")
             if len(slices):
                 ahead = pl.when((pl.col("difference") < 0) == is_error).then(pl.lit(a)).otherwise(pl.lit(b))
@@ -208,30 +217,29 @@ def _comparison(view: _View) -> Report:
                 slices,
                 lambda rows: scores.differences(rows, f"{title} of A minus that of B", view.colours),
                 ["column", "value"],
-                lambda pick: scoring.paired_items(source, replace(contest, by=pick["column"]), view.board, a, b).picked(
-                    {"slice": pick["value"]}
-                ),
+                lambda pick: scoring.paired_items(
+                    source, replace(contest, by=pick["column"]), view.ranking, a, b
+                ).picked({"slice": pick["value"]}),
                 order,
             )
         with st.container(border=True, height="stretch"):
             worst = pairs.first(_WORST, order)
             layout.heading("Where A does worst against B", worst, source.rows(worst))
-            drill.frames_table("regressions", source.rows(worst).drop("slice"))
+            drill.frames_table("regressions", source.rows(worst))
     return report
 
 
 def _confusion(view: _View) -> None:
-    order = [*TASK_LABELS[view.contest.task], EITHER_SIDE, NO_ANSWER]
-    answered = view.items().then(
-        "answered", "SELECT * REPLACE (coalesce(answer, $none) AS answer) FROM items", none=NO_ANSWER
-    )
+    order = [*TASK_LABELS[str(view.contest.rules.task)], EITHER_SIDE, NO_ANSWER]
     with st.container(width=240):
         model = url.choice("Model", "model", view.models)
+    items = view.items(model)
+    answered = f"SELECT * REPLACE (coalesce(answer, $none) AS answer) FROM {items.name}"
     with st.container(width=720):
         drill.count_panel(
             view.source,
             "Confusion matrix",
-            answered.picked({"model": model}),
+            items.then("answered", answered, none=NO_ANSWER),
             ["expected", "answer"],
             lambda rows: counts.matrix(rows, "expected", "answer", ("Truth", "The model's answer"), order),
             "Each cell counts items. Click one to list them.",
@@ -241,7 +249,7 @@ def _confusion(view: _View) -> None:
 def _worst(view: _View) -> None:
     with st.container(width=240):
         model = url.choice("Model", "model", view.models)
-    worst = view.items().picked({"model": model}).first(_WORST, scoring.worst_first(view.contest))
+    worst = view.items(model).first(_WORST, view.figure.worst_first())
     rows = view.source.rows(worst).drop("model", "slice")
     show_thumbnails(view.source, rows)
     layout.heading(f"Its worst {len(rows)} frames", worst, rows)

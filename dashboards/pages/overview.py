@@ -68,7 +68,7 @@ def _dataset_card(source: Source, dataset: Dataset, report: CheckReport | None) 
     st.text(f"{dataset.rows('frames'):,} frames in {dataset.rows('scenes'):,} scenes ({by_split})")
     with st.container(horizontal=True, gap="xsmall"):
         pages = [target for table, target in _PAGE_FOR_TABLE.items() if dataset.rows(table)]
-        for path, label in [("pedestrians", "Pedestrians")] * (dataset.format == "psi") + pages:
+        for path, label in [("pedestrians", "Pedestrians")] * ("crossing" in dataset.facts.tasks) + pages:
             st.page_link(page(path), label=f":primary[{label}]", query_params={"dataset": dataset.name})
     st.text(f"Licence: {dataset.facts.licence}")
     with st.expander("Limits on use, and source", type="compact"):

@@ -17,7 +17,7 @@ _AGREEMENT_STEP_PERCENT = 10
 
 
 def show(source: Source) -> None:
-    datasets = layout.needing(source.datasets(of_format="psi"), "the pedestrian labels of PSI")
+    datasets = layout.needing(source.datasets(task="crossing"), "the pedestrian labels of PSI")
     with st.sidebar:
         dataset = url.choice("Dataset", "dataset", datasets, resets=["scene", "agent", "frame"])
         task = url.choice("Task", "task", _TASKS, resets=["scene", "agent", "frame"])

@@ -17,9 +17,9 @@ _SPEED_STEP_MPS, _LAST_SPEED_MPS = 2.0, 50.0
 
 def show(source: Source) -> None:
     datasets = layout.needing(source.datasets("trajectories"), "a dataset with trajectories")
-    # An evaluation set has all that this page can show.
+    # A dataset that has nothing but paths has most to show here.
     dataset = choose_dataset(
-        sorted(datasets, key=lambda name: source.snapshot.dataset(name).format != "evaluation"), ["beside"]
+        sorted(datasets, key=lambda name: len(source.snapshot.dataset(name).facts.tasks)), ["beside"]
     )
     with st.sidebar:
         other = url.optional_choice(
@@ -37,8 +37,7 @@ def show(source: Source) -> None:
 
 
 def _kept(chosen: Filter) -> Query:
-    driven = chosen.applied("driven")
-    return driven.then("kept", f"FROM {driven.name}")
+    return chosen.applied("kept_samples").then("driven").then("kept", "FROM driven")
 
 
 def _has_difficulty(source: Source, dataset: str) -> bool:

@@ -1,15 +1,17 @@
 """Scoring of class answers: crossing, speed, direction, lane change and bypass."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import product
 
 import numpy as np
 
-from drivehouse.queries.evaluation.intervals import Array, Totals, jackknife, with_interval
-from drivehouse.queries.evaluation.scoring import Group, Scoring
+from drivehouse.queries.evaluation.groups import Group, Tally, groups_of
+from drivehouse.queries.evaluation.intervals import Sample, Totals
+from drivehouse.queries.evaluation.scoring import Figure, Scoring
 from drivehouse.queries.labels import TASK_LABELS
-from drivehouse.queries.sqltext import Row, fetch_rows, literal, report_sql
+from drivehouse.queries.metrics import SHARE, Array
+from drivehouse.queries.sqltext import Row, given, literal, report_sql
 
 EITHER_SIDE, NO_ANSWER = "either_side", "no_answer"
 _TRUTH_NOTES = {
@@ -52,9 +54,11 @@ def class_metric(name: str, labels: Sequence[str], counts: Totals) -> Array:
     return np.asarray((right / np.where(occurs, denominator, 1)).sum(axis=-1) / occurs.sum(axis=-1))
 
 
+def class_scores_sql(dataset: str, task: str, truth: str | None) -> str:
+    return f"FROM _class_scores({', '.join(f'{literal(value)}::VARCHAR' for value in (dataset, task, truth))})"
+
+
 class ClassScoring(Scoring):
-    metric = "accuracy"
-    is_share = True
     board_name = "truth"
     no_truth_means = "items on which annotators tie or have not voted yet"
 
@@ -66,34 +70,52 @@ class ClassScoring(Scoring):
     def _expected(self) -> tuple[str, ...]:
         return (*self.classes, EITHER_SIDE) if "lane_left" in self.classes else self.classes
 
+    @property
+    def _answers(self) -> tuple[str, ...]:
+        return (*self.classes, NO_ANSWER)
+
+    def all_figures(self) -> Iterable[Figure]:
+        names = ("accuracy", "mean_class_recall", "macro_f1")
+        return (Figure(name, SHARE, False, "is_right", partial(self._sample, name)) for name in names)
+
+    def _counts(self, group: Group) -> dict[str, Array]:
+        """Each cell of the confusion matrix, by scene."""
+        cells = [cell(*pair) for pair in product(self._expected, self._answers)]
+        scenes, positions = group.scenes
+        counts = np.bincount(group.columns["cell"] * len(scenes) + positions, minlength=len(cells) * len(scenes))
+        return dict(zip(cells, counts.reshape(len(cells), -1), strict=True))
+
+    def _sample(self, name: str, group: Group) -> Sample:
+        scenes, positions = group.scenes
+        totals = {"n": np.bincount(positions)} | self._counts(group)
+        return Sample(scenes, totals, partial(class_metric, name, self.classes))
+
     def baselines(self) -> tuple[str, ...]:
         return ("majority_class",)
 
-    def items_sql(self) -> str:
-        arguments = (self.dataset["dataset"], self.task, self.selection.truth)
-        return f"FROM _class_scores({', '.join(f'{literal(value)}::VARCHAR' for value in arguments)})"
+    def plain_sql(self) -> str:
+        return class_scores_sql(self.name, self.task, self.rules.truth)
 
-    def completed_sql(self) -> str:
-        return report_sql("class_items")
+    def completed_sql(self, selected: str) -> str:
+        return given(report_sql("class_items"), selected=selected)
 
-    def totals(self) -> Mapping[str, str]:
-        cells = {
-            cell(expected, answer): f"expected = '{expected}' AND coalesce(answer, '{NO_ANSWER}') = '{answer}'"
-            for expected, answer in product(self._expected, (*self.classes, NO_ANSWER))
-        }
-        return cells | {status: f"status = '{status}'" for status in ("missing", "unreadable")}
+    def columns(self) -> Mapping[str, str]:
+        row = f"list_position({literal(self._expected)}, expected) - 1"
+        column = f"coalesce(list_position({literal(self.classes)}, answer) - 1, {len(self.classes)})"
+        return {"is_right": "is_right", "cell": f"(({row}) * {len(self._answers)} + {column})::BIGINT"}
+
+    def row(self, group: Group) -> Row:
+        return {"task": self.task} | super().row(group)
 
     def measure(self, group: Group) -> Row:
-        row: Row = {"task": self.task, "frames": group.count("n"), "coverage": group.mean("ok")}
-        for name in ("accuracy", "mean_class_recall", "macro_f1"):
-            estimate = jackknife(group.totals, partial(class_metric, name, self.classes))
-            row |= with_interval(name, estimate.value, estimate.share())
+        row: Row = {}
+        for figure in self.all_figures():
+            row |= figure.with_interval(group)
         return row | {status: group.count(status) for status in ("missing", "unreadable")}
 
-    def notes(self) -> list[str]:
-        made_for = "SELECT made_for FROM models WHERE dataset = ? AND task = 'crossing'"
-        truths = [row["made_for"] for row in fetch_rows(self.connection, made_for, [self.dataset["dataset"]])]
-        truths = [self.selection.truth] if self.selection.truth else sorted(truths) or ["votes"]
+    def definitions(self) -> list[str]:
+        made_for = sorted(row["made_for"] or "votes" for row in self.submissions)
+        truths = [self.rules.truth] if self.rules.truth else made_for or ["votes"]
         either = " Where both sides qualify, either is right." if self.task == "lane_change" else ""
         return [
             f"Task {self.task}: a missing or unreadable answer is wrong.{either} mean_class_recall and macro_f1 "
@@ -101,10 +123,12 @@ class ClassScoring(Scoring):
             *(_TRUTH_NOTES[truth] for truth in truths if self.task == "crossing"),
         ]
 
-    def sections(self, groups: Sequence[Group]) -> dict[str, list[Row]]:
+    def sections(self, items: str, tallies: Sequence[Tally]) -> dict[str, list[Row]]:
         rows = []
-        for group, expected in product(groups, self._expected):
-            counts = {answer: group.count(cell(expected, answer)) for answer in (*self.classes, NO_ANSWER)}
-            if any(counts.values()):
-                rows.append({"model": group.key["model"], **self.labels(group.key), "expected": expected, **counts})
+        for group in groups_of(self.warehouse, items, tallies, self.columns()):
+            by_scene = self._counts(group)
+            for expected in self._expected:
+                counts = {answer: int(by_scene[cell(expected, answer)].sum()) for answer in self._answers}
+                if any(counts.values()):
+                    rows.append({"model": group.key["model"], **self.labels(group.key), "expected": expected, **counts})
         return {"confusion": rows}

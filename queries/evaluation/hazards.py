@@ -1,55 +1,63 @@
-"""Scoring of a model's answers on Counterfactual's pairs of original and edited images."""
+"""Scoring of a model's answers on pairs of original and edited images."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from drivehouse.queries.evaluation.intervals import jackknife, ratio, with_interval
-from drivehouse.queries.evaluation.scoring import Group, Scoring, sum_by_scene
+from drivehouse.queries.evaluation.groups import Group, Tally, groups_of, number_sql, tally
+from drivehouse.queries.evaluation.scoring import Figure, Scoring
 from drivehouse.queries.evaluation.trajectories import plan_change_section
-from drivehouse.queries.sqltext import Row, literal, report_sql
+from drivehouse.queries.metrics import SHARE
+from drivehouse.queries.sqltext import Row, given, literal, report_sql
 
-_RATES = {"pair_accuracy": "value", "detection_rate": "detected", "false_alarm_rate": "false_alarm"}
+
+def _rate(name: str, column: str, *, less_is_better: bool = False) -> Figure:
+    return Figure(name, SHARE, less_is_better, column, lambda group: group.sample_of_mean(group.columns[column]))
 
 
 class HazardScoring(Scoring):
-    metric = "pair_accuracy"
-    is_share = True
     board_name = "variant"
 
-    def items_sql(self) -> str:
-        pairs = f"FROM hazard_scores WHERE dataset = {literal(self.dataset['dataset'])}"
-        return f"WITH _scored_frames AS ({pairs})\n{report_sql('hazard_items')}"
+    def all_figures(self) -> Iterable[Figure]:
+        yield _rate("pair_accuracy", "is_right")
+        yield _rate("detection_rate", "detected")
+        yield _rate("false_alarm_rate", "false_alarm", less_is_better=True)
 
-    def totals(self) -> Mapping[str, str]:
-        return {
-            **{name: name for name in ("answered", "missing", "detected", "false_alarm", "box_iou")},
-            "category": "is_category_right",
-            "with_text": "is_category_right IS NOT NULL",
-            "with_box": "box_iou IS NOT NULL",
-        }
+    def plain_sql(self) -> str:
+        return given(report_sql("hazard_items"), scored=f"FROM hazard_scores WHERE dataset = {literal(self.name)}")
+
+    def columns(self) -> Mapping[str, str]:
+        names = ("is_right", "answered", "missing", "detected", "false_alarm", "is_category_right", "box_iou")
+        return {name: number_sql(name) for name in names}
+
+    def coverage(self, group: Group) -> float:
+        return float(group.columns["answered"].mean() / 2)
 
     def measure(self, group: Group) -> Row:
-        images = 2 * group.count("n")
-        row: Row = {"frames": group.count("n"), "coverage": group.sum("answered") / images}
-        for name, total in _RATES.items():
-            estimate = jackknife(group.totals, ratio(total))
-            row |= with_interval(name, estimate.value, estimate.share())
+        row: Row = {}
+        for figure in self.all_figures():
+            row |= figure.with_interval(group)
+        answered, missing = (int(group.columns[name].sum()) for name in ("answered", "missing"))
         return row | {
-            "category_accuracy": group.mean("category", "with_text"),
-            "box_iou": group.mean("box_iou", "with_box"),
-            "missing": group.count("missing"),
-            "unreadable": images - group.count("answered") - group.count("missing"),
+            "category_accuracy": group.mean("is_category_right"),
+            "box_iou": group.mean("box_iou"),
+            "missing": missing,
+            "unreadable": 2 * group.items - answered - missing,
         }
 
-    def notes(self) -> list[str]:
+    def definitions(self) -> list[str]:
         return [
             "Task hazard, over accepted edits: detection_rate is on edited images, false_alarm_rate on originals, "
             "and pair_accuracy is the share of pairs with both right. A missing or unreadable answer is wrong, "
             "so on an original it is a false alarm.",
-            "category_accuracy and box_iou are over all edited images: an undetected hazard scores 0. Categories "
-            "come from hazard_category(), on the description and on the model's text.",
+            "category_accuracy and box_iou are over all edited images: an undetected hazard scores 0. An answer's "
+            "category is the one that it gives, else hazard_category() of its text.",
         ]
 
-    def sections(self, groups: Sequence[Group]) -> dict[str, list[Row]]:
-        by_category = sum_by_scene(self.connection, "_items", ["model", "hazard_category"], self.all_totals())
-        rows = [{"dataset": self.dataset["dataset"], **group.key, **self.measure(group)} for group in by_category]
+    def sections(self, items: str, tallies: Sequence[Tally]) -> dict[str, list[Row]]:
+        splits = {each.key["split"] for each in tallies}
+        counted = tally(self.warehouse, items, ["model", "split", "hazard_category"])
+        rows = [
+            {"dataset": self.name, **group.key, **self.row(group)}
+            for group in groups_of(self.warehouse, items, counted, self.columns())
+            if group.key["split"] in splits
+        ]
         return {"by_category": rows} | plan_change_section(self)

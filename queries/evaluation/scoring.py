@@ -1,168 +1,296 @@
 """What every kind of task provides, and the steps that all of them share."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
-import numpy as np
+from drivehouse.queries.errors import DrivehouseError, unknown_name
+from drivehouse.queries.evaluation.groups import Group, Tally, tally
+from drivehouse.queries.evaluation.intervals import Estimate, Interval, Sample, with_interval
+from drivehouse.queries.evaluation.selection import Frames, Selection, select_frames
+from drivehouse.queries.facts import TRAINING, Facts
+from drivehouse.queries.labels import CROSSING_TRUTHS, TASKS
+from drivehouse.queries.metrics import SHARE, Metric
+from drivehouse.queries.report import SYNTHETIC_NOTE
+from drivehouse.queries.sqltext import Connection, Row, fetch_rows, kept, literal
 
-from drivehouse.queries.evaluation.intervals import Array, Totals
-from drivehouse.queries.evaluation.selection import Selection, select_frames
-from drivehouse.queries.sqltext import Connection, Row, fetch_rows, literal, quote_name
+MIN_RANKED_COVERAGE = 0.9
+# Figures that differ in one of these are never pooled, nor ranked together. A board is a variant or a truth.
+RANKING = ("split", "board", "horizon_s")
 
 
 @dataclass(frozen=True)
-class Group:
-    """The items that share one row of output, summed within each of their scenes."""
+class Rules:
+    """How the selected frames are scored."""
 
-    key: Row
-    scenes: Array  # A hash of each scene's id.
-    totals: Totals
+    task: str | None = None
+    truth: str | None = None
+    horizons_s: tuple[float, ...] = ()  # None means the dataset's nominal one.
+    k: int | None = None
+    common: bool = False
+    metrics: tuple[str, ...] = ()  # The first ranks.
 
-    def sum(self, name: str) -> float:
-        return float(self.totals[name].sum())
+    def __post_init__(self) -> None:
+        if self.task not in (None, *TASKS):
+            raise unknown_name("task", str(self.task), TASKS)
+        if self.truth not in (None, *CROSSING_TRUTHS):
+            raise unknown_name("truth", str(self.truth), CROSSING_TRUTHS)
+        if not all(0 < horizon_s < math.inf for horizon_s in self.horizons_s):
+            raise DrivehouseError("--horizon must be a number of seconds above 0.")
+        if self.k is not None and self.k < 1:
+            raise DrivehouseError("--k must be 1 or more.")
 
-    def count(self, name: str) -> int:
-        return round(self.sum(name))
 
-    def mean(self, name: str, over: str = "n") -> float | None:
-        return self.sum(name) / self.sum(over) if self.sum(over) else None
+class Run(NamedTuple):
+    model: str
+    variant: str | None
+    horizon_s: float
 
-    def scored(self) -> "Group":
-        """Without the scenes that have nothing to score, which are no evidence for an interval."""
-        kept = self.totals["n"] > 0
-        return Group(self.key, self.scenes[kept], {name: values[kept] for name, values in self.totals.items()})
+
+@dataclass(frozen=True)
+class PathRequest:
+    runs: Sequence[Run]
+    metrics: Sequence[Metric]
+    k: int | None = None
+    frames: Frames | None = None  # Other frames need not be scored.
+
+
+class Warehouse(Connection, Protocol):
+    """A session: its views, and what SQL alone cannot give."""
+
+    def facts(self, dataset: str) -> Facts: ...
+
+    def path_baselines(self, dataset: str) -> tuple[str, ...]: ...
+
+    def path_scores(self, dataset: str, request: PathRequest) -> str: ...
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Something that a task's models can be ranked by."""
+
+    name: str
+    unit: str
+    less_is_better: bool
+    column: str  # Each item's own value, by which two models are compared on it.
+    sample: Callable[[Group], Sample | None]  # None where the model has no such figure.
+
+    def with_interval(self, group: Group) -> Row:
+        if (sample := self.sample(group)) is None:
+            return with_interval(self.name, None, (None, None))
+        estimate = sample.estimate()
+        return with_interval(self.name, estimate.value, estimate.share() if self.unit == SHARE else estimate.positive())
+
+    def of_difference(self, estimate: Estimate) -> Interval:
+        return estimate.of_shares() if self.unit == SHARE else estimate.symmetric()
 
 
 class Scoring(ABC):
     """One task on one dataset.
 
-    Its items have the columns model, board, scene_id, frame, item, status and value. A board is a variant or
-    a truth: figures on different boards are never pooled. Items whose status is no_truth are only counted.
+    Its items have the columns model, board, horizon_s, scene_id, frame, item and status, those of its figures, and,
+    once selected, split and slice. Items whose status is no_truth are only counted.
     """
 
-    metric: str  # The mean of `value`, by which models are ranked.
-    is_share: bool  # A share of right answers, where more is better; otherwise an error, where less is.
     board_name: str
-    no_truth_means: str = ""
+    no_truth_means = ""
+    by_side = False
+    reads_items_cheaply = False
 
-    def __init__(self, connection: Connection, dataset: Row, task: str, selection: Selection) -> None:
-        self.connection, self.dataset, self.task, self.selection = connection, dataset, task, selection
+    def __init__(self, warehouse: Warehouse, dataset: Row, task: str, selection: Selection, rules: Rules) -> None:
+        self.warehouse, self.dataset, self.task, self.selection, self.rules = warehouse, dataset, task, selection, rules
+        self.name: str = dataset["dataset"]
+        self.facts = warehouse.facts(self.name)
+        self.submissions = fetch_rows(
+            warehouse, f"FROM models WHERE dataset = {literal(self.name)} AND task = {literal(task)} ORDER BY ALL"
+        )
+        self._remarks: list[str] = []
+        known = {figure.name: figure for figure in self.all_figures()}
+        for name in rules.metrics:
+            if name not in known:
+                raise unknown_name(f"metric for task {task}", name, known)
+        self.figures = [known[name] for name in dict.fromkeys(rules.metrics)] or [next(iter(known.values()))]
+
+    @abstractmethod
+    def all_figures(self) -> Iterable[Figure]:
+        """The default one comes first."""
 
     def baselines(self) -> tuple[str, ...]:
         """The models that are listed without being submitted."""
         return ()
 
     @abstractmethod
-    def items_sql(self) -> str:
-        """A query for the items of all frames."""
+    def plain_sql(self) -> str:
+        """A query for the items of all frames, which any session can run."""
 
-    def completed_sql(self) -> str:
-        """A query that completes the selected items, which are in the view _selected."""
-        return "FROM _selected"
+    def scored_sql(self, models: Sequence[str] | None) -> str:
+        """A query for at least these models' items on the selected frames, which only this session need run."""
+        return self.plain_sql()
+
+    def completed_sql(self, selected: str) -> str:
+        """Adds what depends on which items were selected."""
+        return selected
 
     @abstractmethod
-    def totals(self) -> Mapping[str, str]:
-        """What to sum over items, by name."""
+    def columns(self) -> Mapping[str, str]:
+        """What its figures need of each item, for `groups_of`."""
 
     @abstractmethod
     def measure(self, group: Group) -> Row:
         """The figures of one leaderboard row."""
 
+    def coverage(self, group: Group) -> float:
+        return group.count("ok") / group.items
+
+    def row(self, group: Group) -> Row:
+        return {"frames": group.items, "coverage": self.coverage(group), **self.measure(group)}
+
     @abstractmethod
-    def notes(self) -> list[str]:
-        """The definitions that the figures rest on."""
+    def definitions(self) -> list[str]:
+        """The notes that the figures rest on."""
 
-    def passes(self) -> list[str]:
-        """Conditions on scene_id that split the items into parts, to be scored in turn."""
-        return ["true"]
-
-    def all_totals(self) -> dict[str, str]:
-        scored = {"n": "1", "ok": "status = 'ok'", "value": "value", **self.totals()}
-        sums = {name: f"CASE WHEN status <> 'no_truth' THEN {sql} END" for name, sql in scored.items()}
-        return sums | {"no_truth": "status = 'no_truth'"}
-
-    def sections(self, groups: Sequence[Group]) -> dict[str, list[Row]]:
+    def sections(self, items: str, tallies: Sequence[Tally]) -> dict[str, list[Row]]:
         return {}
 
-    def select_items(self, models: Sequence[str] | None = None, *, materialise: bool = False) -> None:
-        """Create _items: the selected items, with their slice. A view streams; a table can be read twice."""
-        items = f"({self.items_sql()}\n)"
-        selected = f"SELECT *, NULL::VARCHAR AS slice FROM {items}"
-        if self.selection.narrows:
-            select_frames(self.connection, self.dataset["dataset"], self.selection)
-            selected = f"FROM {items} JOIN _selected_frames USING (scene_id, frame)"
-        if models:
-            selected += f" WHERE model IN {literal(list(models))}"
-        if self.selection.common:
-            selected += (
-                " QUALIFY bool_and(status IN ('ok', 'no_truth')) OVER (PARTITION BY board, scene_id, frame, item)"
-            )
-        self.connection.execute(f"CREATE OR REPLACE TEMP VIEW _selected AS {selected}")
-        completed = self.completed_sql()
-        if materialise:
-            self.connection.execute(f"CREATE OR REPLACE TEMP TABLE _stored_items AS {completed}")
-        self.connection.execute(
-            f"CREATE OR REPLACE TEMP VIEW _items AS {'FROM _stored_items' if materialise else completed}"
+    @cached_property
+    def stated_frames(self) -> Frames:
+        return select_frames(self.warehouse, self.name, self.selection, by_side=self.by_side)
+
+    @cached_property
+    def frames(self) -> Frames:
+        return self.stated_frames.computed(self.warehouse)
+
+    def items(self, models: Sequence[str] | None = None) -> str:
+        """A query for the selected items, which is cheap to run again."""
+        sql = self.selected_sql(self.scored_sql(models), self.frames, models)
+        return sql if self.reads_items_cheaply and not self.rules.common else kept(self.warehouse, sql)
+
+    def selected_sql(self, scored: str, frames: Frames, models: Sequence[str] | None) -> str:
+        same = " AND ".join(f"scored.{'board' if key == 'side' else key} = chosen.{key}" for key in frames.keys)
+        sql = (
+            f"SELECT scored.*, split, slice\nFROM (\n{scored}\n) AS scored\nJOIN (\n{frames.sql}\n) AS chosen ON {same}"
         )
+        if models:
+            sql += f"\nWHERE model IN {literal(list(models))}"
+        if self.rules.common:
+            item = "board, horizon_s, scored.scene_id, scored.frame, item"
+            sql += f"\nQUALIFY bool_and(status IN ('ok', 'no_truth')) OVER (PARTITION BY {item})"
+        return self.completed_sql(sql)
+
+    def tallies(self, items: str) -> list[Tally]:
+        """One per row to report, training splits last. A split that no model answered has none, unless named."""
+        counted = tally(self.warehouse, items, ["split", "board", "slice", "horizon_s", "model"])
+        submitted = {row["model"] for row in self.submissions}
+        answered = {
+            (each.key["board"], each.key["split"])
+            for each in counted
+            if each.key["model"] in submitted and each.items > each.statuses.get("missing", 0)
+        }
+        boards = set() if self.selection.splits else {board for board, _ in answered}
+        wanted = [e for e in counted if e.key["board"] not in boards or (e.key["board"], e.key["split"]) in answered]
+        if left_out := {each.key["split"] for each in counted} - {each.key["split"] for each in wanted}:
+            names = ", ".join(sorted(name or "(none)" for name in left_out))
+            self._remarks.append(f"{self.name}: no listed model answered in split {names}, which is left out.")
+        for horizon_s in self.rules.horizons_s or [None]:
+            self._require_items([each for each in wanted if horizon_s in (None, each.key["horizon_s"])], horizon_s)
+        in_training = {split for split, role in self.facts.split_roles.items() if role == TRAINING}
+        return sorted((each for each in wanted if each.items), key=lambda each: each.key["split"] in in_training)
+
+    def _require_items(self, tallies: list[Tally], horizon_s: float | None) -> None:
+        runs = dict.fromkeys(((each.key["board"], each.key["model"]) for each in tallies), 0)
+        for each in tallies:
+            runs[each.key["board"], each.key["model"]] += each.without_truth
+        without_truth = max(runs.values(), default=0)
+        at = f" at {horizon_s:g} s" if horizon_s else ""
+        if not any(each.items for each in tallies):
+            raise DrivehouseError(self.why_nothing(without_truth, at))
+        if without_truth:
+            self._remarks.append(f"{self.name}: not scored{at} are {without_truth:,} {self.no_truth_means}.")
+
+    def why_nothing(self, without_truth: int, at: str) -> str:
+        if not self.submissions and not self.baselines():
+            return f"Nothing was submitted for task {self.task} on {self.name}. See `drivehouse submit`."
+        if without_truth:
+            nominal = f" Its nominal horizon is {self.facts.horizon_s:g} s." if at else ""
+            return f"Nothing to score{at}: {self.name} has only {self.no_truth_means}.{nominal}"
+        filters = [*self.selection.options, *["--common"] * self.rules.common]
+        left = f" is left by {' and '.join(filters)}" if filters else ""
+        return f"Nothing to score: no frame of {self.name} with a truth for task {self.task}{left}."
+
+    def submissions_behind(self, key: Row) -> list[Row]:
+        """A row of hazards has two, and a baseline's has none."""
+        own = (row for row in self.submissions if row["model"] == key["model"])
+        return [row for row in own if self.task != "trajectory" or row["variant"] == key["board"]]
+
+    def truth_changed(self, key: Row) -> bool:
+        return any(row["truth_changed"] for row in self.submissions_behind(key))
+
+    def why_unranked(self, group: Group) -> str | None:
+        """Its figures are then not its own, or not of what it meant."""
+        if any(row["misread"] for row in self.submissions_behind(group.key)):
+            return "looks misread"
+        if rounded(self.coverage(group)) < MIN_RANKED_COVERAGE:
+            return f"answered under {MIN_RANKED_COVERAGE:.0%} of the frames"
+        return None
 
     def labels(self, key: Row) -> Row:
-        """The output columns that say which board and slice a row is about."""
-        by = self.selection.by
-        board = {self.board_name: key["board"]} if key["board"] is not None else {}
+        """The output columns that say what a row is about. `tidy` names the slices."""
         return {
-            "dataset": self.dataset["dataset"],
-            **board,
-            **({"slice": key["slice"]} if by and "slice" in key else {}),
+            "dataset": self.name,
+            "split": key["split"],
+            **({self.board_name: key["board"]} if key.get("board") is not None else {}),
+            **(key.get("slice") or {}),
+            **({"horizon": key["horizon_s"]} if len(self.rules.horizons_s) > 1 and "horizon_s" in key else {}),
         }
 
-
-def sum_by_scene(
-    connection: Connection,
-    relation: str,
-    keys: Sequence[str],
-    totals: Mapping[str, str],
-    passes: Sequence[str] = ("true",),
-) -> list[Group]:
-    """Group a relation's rows by `keys`, and sum each of the `totals` within every scene of a group."""
-    key_sql = ", ".join(keys)
-    sums = ", ".join(f"coalesce(fsum(({sql})::DOUBLE), 0) AS {quote_name(name)}" for name, sql in totals.items())
-    for number, condition in enumerate(passes):
-        connection.execute(
-            f"{'INSERT INTO _scene_totals' if number else 'CREATE OR REPLACE TEMP TABLE _scene_totals AS'} "
-            f"SELECT {key_sql}, hash(scene_id) AS scene, {sums} FROM {relation} WHERE {condition} "
-            f"GROUP BY {key_sql}, scene_id"
-        )
-    sizes = fetch_rows(
-        connection, f"SELECT {key_sql}, count(*) AS scenes FROM _scene_totals GROUP BY ALL ORDER BY {key_sql}"
-    )
-    columns: dict[str, Any] = connection.execute(
-        f"SELECT * EXCLUDE ({key_sql}) FROM _scene_totals ORDER BY {key_sql}, scene"
-    ).fetchnumpy()
-    groups, start = [], 0
-    for key in sizes:
-        end = start + key.pop("scenes")
-        own = {name: np.asarray(values[start:end]) for name, values in columns.items()}
-        groups.append(Group(key, own.pop("scene"), own))
-        start = end
-    return groups
+    def notes(self, models: Sequence[str] | None = None) -> list[str]:
+        notes = [
+            *([SYNTHETIC_NOTE] if self.dataset["synthetic"] else []),
+            *self.definitions(),
+            *filter(None, [self.facts.cautions.get(self.task)]),
+            "Intervals are 95%, with the scene as the unit.",
+            *(["--common: only what every listed model answered is scored."] if self.rules.common else []),
+            *self._remarks,
+        ]
+        for row in self.submissions:
+            if models is None or row["model"] in models:
+                remarks = (
+                    row["warning"],
+                    row["truth_changed"] and "it was made before the truth changed, and is scored against today's.",
+                    row["misread"] and f"it has no rank and gets no verdict, since it looks misread: {row['misread']}",
+                )
+                notes += [f"{row['model']} on {self.name}: {remark}" for remark in remarks if remark]
+        return notes
 
 
-def tidy(rows: Sequence[Row], by: str | None = None) -> list[Row]:
-    """Give all rows the same columns, and name the slice after its column.
+def ranking_of(key: Row, *more: str) -> str:
+    """Equal for the rows that are ranked together. A slice's value need not be hashable."""
+    return repr([key[name] for name in (*RANKING, *more)])
+
+
+def tidy(rows: Sequence[Row], selection: Selection) -> list[Row]:
+    """Give all rows the same columns, name the slices after theirs, and leave out flags that no row has.
 
     Rounding hides the order in which threads happened to add, so equal figures are equal.
     """
     names: list[str] = []
-    for row in rows:
+    for shape in dict.fromkeys(map(tuple, rows)):
         position = 0
-        for name in row:
+        for name in shape:
             if name not in names:
                 names.insert(position, name)
             position = names.index(name) + 1
-    slice_name = by if by and by not in names else "slice"
-    return [{slice_name if name == "slice" else name: rounded(row.get(name)) for name in names} for row in rows]
+    flags = [name for name in names if name.startswith("truth_changed")]
+    if not any(row.get(name) for name in flags for row in rows):
+        names = [name for name in names if name not in flags]
+    shown = {name: name for name in names}
+    for number, by in enumerate(selection.slices):
+        if f"by_{number}" in shown:
+            shown[f"by_{number}"] = by if by not in names else f"slice_{number + 1}" if number else "slice"
+    return [{title: rounded(row.get(name)) for name, title in shown.items()} for row in rows]
 
 
 def rounded(value: Any) -> Any:

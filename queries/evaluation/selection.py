@@ -1,60 +1,87 @@
-"""Which frames a leaderboard or comparison covers, and how they are sliced."""
+"""Which frames are meant, and how they are sliced. Whatever works on some frames starts from here."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from drivehouse.queries.errors import DrivehouseError, unknown_name
-from drivehouse.queries.labels import CROSSING_TRUTHS, TASKS
-from drivehouse.queries.sqltext import Connection, expression, fetch_rows, quote_name
+from drivehouse.queries.errors import unknown_name
+from drivehouse.queries.sqltext import Connection, expression, fetch_rows, kept, literal, quote_name
 
 
 @dataclass(frozen=True)
 class Selection:
-    task: str | None = None
-    truth: str | None = None
-    where: str | None = None
-    hard: bool = False
-    by: str | None = None
-    horizon_s: float | None = None
-    k: int | None = None
-    common: bool = False
-    equals: Mapping[str, object] = field(default_factory=dict)  # Columns of samples and their values, bound.
-
-    def __post_init__(self) -> None:
-        if self.task not in (None, *TASKS):
-            raise unknown_name("task", str(self.task), TASKS)
-        if self.truth not in (None, *CROSSING_TRUTHS):
-            raise unknown_name("truth", str(self.truth), CROSSING_TRUTHS)
-        if self.horizon_s is not None and not 0 < self.horizon_s < float("inf"):
-            raise DrivehouseError("--horizon must be a number of seconds above 0.")
-        if self.k is not None and self.k < 1:
-            raise DrivehouseError("--k must be 1 or more.")
+    splits: tuple[str, ...] = ()  # None means all.
+    where: tuple[str, ...] = ()  # Conditions on the columns of samples, all of which must hold.
+    by: tuple[str, ...] = ()  # Columns or expressions, whose values are crossed.
+    values: Mapping[str, object] = field(default_factory=dict)  # Bound to the $names in `where`.
+    wording: str | None = None  # For messages, where `where` is not what the user wrote.
 
     @property
-    def narrows(self) -> bool:
-        return bool(self.where or self.equals or self.hard or self.by)
+    def slices(self) -> list[str]:
+        """Every row is of one split anyway."""
+        return [name for name in dict.fromkeys(self.by) if name.lower() != "split"]
+
+    @property
+    def condition(self) -> str:
+        in_splits = ["list_contains($splits, split)"] if self.splits else []
+        return " AND ".join([*in_splits, *(expression(text, "--where") for text in self.where)]) or "true"
+
+    @property
+    def parameters(self) -> dict[str, object]:
+        return {**self.values, **({"splits": list(self.splits)} if self.splits else {})}
+
+    @property
+    def options(self) -> list[str]:
+        """What narrows it, as a message quotes it."""
+        stated = [*(f"--split {name}" for name in self.splits), *(f"--where {text}" for text in self.where)]
+        return [self.wording] if self.wording else stated
 
 
-def select_frames(connection: Connection, dataset: str, selection: Selection) -> None:
-    """Create the temporary table _selected_frames: scene_id, frame and slice."""
-    equals = dict(selection.equals)
-    conditions = [f"{_column(connection, name)} IS NOT DISTINCT FROM ?" for name in equals]
-    conditions += ["difficulty = 'hard'"] if selection.hard else []
-    conditions += [expression(selection.where, "--where")] if selection.where else []
-    by = selection.by
-    slice_sql = "NULL::VARCHAR" if not by else _column(connection, by, may_be_expression=True)
-    connection.execute(
-        f"CREATE OR REPLACE TEMP TABLE _selected_frames AS SELECT scene_id, frame, {slice_sql} AS slice "
-        f"FROM samples WHERE {' AND '.join(['dataset = ?', *conditions])}",
-        [dataset, *equals.values()],
-    )
+@dataclass(frozen=True)
+class Frames:
+    """A query for the selected frames: their `keys`, split, and slice, which is a struct of the values of `by`."""
+
+    sql: str
+    keys: tuple[str, ...]  # Only scene_id where whole scenes are meant, and with side where the rows are candidates.
+    parameters: Mapping[str, object] = field(default_factory=dict)
+
+    def computed(self, connection: Connection) -> "Frames":
+        """Run once, so that whoever reads them gets the same rows, even from a condition such as random() < 0.1."""
+        return replace(self, sql=kept(connection, self.sql, self.parameters), parameters={})
 
 
-def _column(connection: Connection, name: str, *, may_be_expression: bool = False) -> str:
-    columns = [row["column_name"] for row in fetch_rows(connection, "DESCRIBE samples")]
+def select_frames(connection: Connection, dataset: str, selection: Selection, *, by_side: bool = False) -> Frames:
+    """With `by_side`, a row is one of a frame's candidates, whose columns may be named too."""
+    of_dataset = f"dataset = {literal(dataset)}"
+    if selection.splits:
+        splits = fetch_rows(connection, f"SELECT DISTINCT split FROM scenes WHERE {of_dataset} AND split IS NOT NULL")
+        for name in sorted(set(selection.splits) - {row["split"] for row in splits}):
+            raise unknown_name(f"split of {dataset}", name, [row["split"] for row in splits])
+    keys: tuple[str, ...] = ("scene_id", "frame")
+    if not selection.where and not selection.slices:
+        rows, keys = "scenes", ("scene_id",)
+    elif by_side:
+        own = _columns(connection, "candidates")
+        others = ", ".join(f"samples.{quote_name(name)}" for name in _columns(connection, "samples") if name not in own)
+        joined = "candidates JOIN samples USING (dataset, scene_id, frame)"
+        rows, keys = f"(SELECT candidates.*, {others} FROM {joined}) AS samples", (*keys, "side")
+    else:
+        rows = "samples"
+    parts = [f"by_{number}: {_slice(connection, rows, name)}" for number, name in enumerate(selection.slices)]
+    slice_sql = f"{{{', '.join(parts)}}}" if parts else "NULL::BOOLEAN"
+    selected = f"{', '.join(keys)}, split, {slice_sql} AS slice"
+    sql = f"SELECT {selected}\nFROM {rows}\nWHERE {of_dataset} AND {selection.condition}"
+    return Frames(sql, keys, selection.parameters)
+
+
+def _columns(connection: Connection, relation: str) -> list[str]:
+    return [row["column_name"] for row in fetch_rows(connection, f"DESCRIBE FROM {relation}")]
+
+
+def _slice(connection: Connection, rows: str, name: str) -> str:
+    columns = _columns(connection, rows)
     if name.lower() in map(str.lower, columns):
         return quote_name(name)
-    if may_be_expression and not re.fullmatch(r"\w+", name):
-        return expression(name, "--by")
-    raise unknown_name("column of samples", name, columns)
+    if re.fullmatch(r"\w+", name):
+        raise unknown_name("column of samples", name, columns)
+    return expression(name, "--by")

@@ -1,123 +1,151 @@
-"""Scoring of predicted paths."""
+"""Scoring of predicted paths, by the metrics of the registry."""
 
 import math
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, partial
 
-from drivehouse.queries.evaluation.intervals import jackknife, ratio, with_interval
-from drivehouse.queries.evaluation.scoring import Group, Scoring
-from drivehouse.queries.evaluation.selection import select_frames
-from drivehouse.queries.sqltext import Row, fetch_rows, fetch_value, literal, report_sql
+import numpy as np
 
-MISS_THRESHOLD_M = 2.0
-_POINTS_PER_PASS = 30_000_000
-RECORDED_FUTURE_NOTE = (
-    "Counterfactual's recorded future is what the car did without the inserted hazard. It is not a safe "
-    "response to it, so a low error on edited images is no sign of safety."
-)
+from drivehouse.queries.evaluation.groups import Group, Tally, number_sql
+from drivehouse.queries.evaluation.intervals import Sample
+from drivehouse.queries.evaluation.scoring import Figure, PathRequest, Run, Scoring
+from drivehouse.queries.metrics import Array, Metric, default_metrics, registry
+from drivehouse.queries.sqltext import Row, fetch_rows, fetch_value, given, literal, quote_name, report_sql
+
+
+def _terms(metric: Metric, group: Group) -> tuple[Group, Array] | None:
+    """The frames that have a value, and terms whose mean is the figure. None where the model has no figure."""
+    lacks = np.isnan(group.columns[metric.column])
+    if lacks.all() or (metric.needs and (lacks.any() or not group.count("ok"))):
+        return None
+    group = group.only(~lacks) if lacks.any() else group
+    return group, metric.combine(group.columns[metric.column], len(group.scenes[0]))
+
+
+def _sample(metric: Metric, group: Group) -> Sample | None:
+    found = _terms(metric, group)
+    return found[0].sample_of_mean(found[1]) if found else None
+
+
+def _value(metric: Metric, group: Group) -> float | None:
+    found = _terms(metric, group)
+    return float(found[1].mean()) if found else None
 
 
 class TrajectoryScoring(Scoring):
-    metric = "ade"
-    is_share = False
     board_name = "variant"
     no_truth_means = "frames whose truth ends before the horizon"
-
-    def baselines(self) -> tuple[str, ...]:
-        name = literal(self.dataset["dataset"])
-        has_past = fetch_value(
-            self.connection,
-            f"SELECT true FROM trajectories WHERE dataset = {name} AND len(past.t) > 1 LIMIT 1",
-        )
-        return ("constant_velocity", "constant_turn_rate") if has_past else ()
+    reads_items_cheaply = True
 
     @property
-    def horizon_s(self) -> float:
-        return float(self.selection.horizon_s or self.dataset["horizon_s"])
+    def by_side(self) -> bool:  # type: ignore[override]
+        return self.facts.tasks[self.task].truth == "candidates"
 
-    def items_sql(self) -> str:
-        arguments = f"{literal(self.dataset['dataset'])}, {literal(self.horizon_s)}"
-        modes = fetch_value(
-            self.connection, "SELECT max(modes) FROM models WHERE dataset = ?", [self.dataset["dataset"]]
-        )
-        frames = f"FROM _frame_scores({arguments}, {literal(1 if modes == 1 else self.selection.k)})"
-        if self.baselines():
-            frames += f" UNION ALL FROM _baseline_scores({arguments})"
-        return f"WITH _scored_frames AS ({frames})\n{report_sql('trajectory_items')}"
+    @cached_property
+    def horizons_s(self) -> list[float]:
+        return [float(each) for each in self.rules.horizons_s or [self.facts.horizon_s or 0]]
 
-    def passes(self) -> list[str]:
-        """Ranges of scenes whose paths fit in memory. A join that spills to disk takes twice as long."""
-        name = self.dataset["dataset"]
-        paths = fetch_value(
-            self.connection, "SELECT sum(n) FROM models WHERE dataset = ? AND task = 'trajectory'", [name]
-        )
-        count = math.ceil((paths or 0) * self.dataset["horizon_s"] * self.dataset["rate_hz"] / _POINTS_PER_PASS)
-        if count < 2:
-            return super().passes()
-        quantiles = (
-            f"SELECT quantile_disc(scene_id, {[n / count for n in range(1, count)]}) FROM scenes WHERE dataset = ?"
-        )
-        bounds = list(map(literal, fetch_value(self.connection, quantiles, [name])))
-        between = (f"scene_id >= {low} AND scene_id < {high}" for low, high in pairwise(bounds))
-        return [f"scene_id < {bounds[0]}", *between, f"scene_id >= {bounds[-1]}"]
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        """Those that were asked for, then the default ones."""
+        return list(dict.fromkeys([*(registry()[figure.name] for figure in self.figures), *default_metrics()]))
 
-    def totals(self) -> Mapping[str, str]:
-        return {
-            "fde": "fde",
-            "min_ade": "min_ade",
-            "min_fde": "min_fde",
-            "missed": f"min_fde > {MISS_THRESHOLD_M}",
-            "brier": "brier_min_fde",
-            "with_probabilities": "status = 'ok' AND brier_min_fde IS NOT NULL",
-            "answered_ade": "CASE WHEN status = 'ok' THEN value END",
-            "modes": "CASE WHEN status = 'ok' THEN k END",
-            **{status: f"status = '{status}'" for status in ("missing", "invalid", "too_short")},
-        }
+    def all_figures(self) -> Iterable[Figure]:
+        return (Figure(m.name, m.unit, m.less_is_better, m.column, partial(_sample, m)) for m in registry().values())
+
+    @cached_property
+    def _baselines(self) -> tuple[str, ...]:
+        return self.warehouse.path_baselines(self.name)
+
+    def baselines(self) -> tuple[str, ...]:
+        return self._baselines
+
+    def plain_sql(self) -> str:
+        scored = []
+        for horizon_s in self.horizons_s:
+            arguments = f"{literal(self.name)}, {horizon_s!r}"
+            scored += [f"FROM _frame_scores({arguments}, {literal(self.rules.k)})"]
+            scored += [f"FROM _baseline_scores({arguments})"] * bool(self.baselines())
+        return given(report_sql("trajectory_items"), scored="\nUNION ALL ".join(scored))
+
+    def scored_sql(self, models: Sequence[str] | None) -> str:
+        entered = [(row["model"], row["variant"]) for row in self.submissions]
+        variants = list(dict.fromkeys(variant for _, variant in entered)) or [None]
+        entered += [(baseline, variant) for baseline in self.baselines() for variant in variants]
+        runs = [Run(*run, s) for run in entered for s in self.horizons_s if models is None or run[0] in models]
+        frames = self.frames if self.selection.where or self.selection.splits else None
+        scores = self.warehouse.path_scores(self.name, PathRequest(runs, self.metrics, self.rules.k, frames))
+        sql = f"SELECT *, '' AS item FROM ({scores})"
+        if "edited" in variants:  # An edit that failed has no image to show a model.
+            failed = f"FROM hazards WHERE dataset = {literal(self.name)} AND edit_status <> 'ok'"
+            sql += f" ANTI JOIN (SELECT scene_id, frame, 'edited' AS board {failed}) USING (scene_id, frame, board)"
+        return sql
+
+    def columns(self) -> Mapping[str, str]:
+        values = {metric.column: number_sql(quote_name(metric.column)) for metric in self.metrics}
+        return values | {"answered_modes": "CASE WHEN status = 'ok' THEN k ELSE 0 END::INTEGER"}
 
     def measure(self, group: Group) -> Row:
-        ade = jackknife({name: group.totals[name] for name in ("value", "n")}, ratio("value"))
-        modes = group.mean("modes", "ok")
-        has_probabilities = 0 < group.count("with_probabilities") == group.count("ok")
+        row: Row = {}
+        for figure in self.figures:
+            row |= figure.with_interval(group)
+        for metric in self.metrics[len(self.figures) :]:
+            if (value := _value(metric, group)) is not None:
+                row[metric.name] = value
+        modes, ok = group.columns["answered_modes"], group.count("ok")
+        k = int(modes.sum()) / ok if ok else None
+        answered = group if ok == group.items else group.only(modes > 0)
         return {
-            "frames": group.count("n"),
-            "coverage": group.mean("ok"),
-            **with_interval("ade", ade.value, ade.positive()),
-            "fde": group.mean("fde"),
-            "k": int(modes) if modes and modes.is_integer() else modes,
-            "min_ade": group.mean("min_ade"),
-            "min_fde": group.mean("min_fde"),
-            "miss_rate": group.mean("missed"),
-            "ade_answered": group.mean("answered_ade", "ok"),
-            **({"brier_min_fde": group.mean("brier")} if has_probabilities else {}),
+            **row,
+            "k": int(k) if k and k.is_integer() else k,
+            **{
+                f"{metric.name}_answered": _value(metric, answered)
+                for metric in dict.fromkeys([self.metrics[0], default_metrics()[0]])
+            },
             **{status: group.count(status) for status in ("missing", "invalid", "too_short")},
-            "horizon_s": self.horizon_s,
+            "horizon_s": group.key["horizon_s"],
         }
 
-    def notes(self) -> list[str]:
+    def why_nothing(self, without_truth: int, at: str) -> str:
+        task = self.facts.tasks[self.task]
+        if task.truth_if:
+            published = f"SELECT count({quote_name(task.truth_if)}) FROM {quote_name(task.truth)} WHERE dataset = ?"
+            if not fetch_value(self.warehouse, published, [self.name]):
+                return (
+                    f"Nothing to score: the truth of {self.name} is its published class 1, which is in "
+                    "cf_lane_change_v2.npz. Put that file beside the others, and ingest the dataset again."
+                )
+        return super().why_nothing(without_truth, at)
+
+    def definitions(self) -> list[str]:
         fallback = "the constant-velocity baseline" if self.baselines() else "standing still (there is no past)"
-        modes = f"the {self.selection.k} most probable modes" if self.selection.k else "all k modes"
-        rate_hz = self.dataset["rate_hz"]
-        last_s = math.floor((self.horizon_s + 0.001) * rate_hz) / rate_hz
-        is_off_grid = self.selection.horizon_s and self.horizon_s - last_s > 0.001
-        last = f", which at the truth's {rate_hz:g} Hz scores up to {last_s:g} s" if is_off_grid else ""
+        modes = f"the {self.rules.k} most probable modes" if self.rules.k else "all k modes"
+        task = self.facts.tasks[self.task]
         return [
-            f"{self.dataset['dataset']}: horizon {self.horizon_s:g} s{last}. A frame that a model failed counts as "
-            f"{fallback}; ade_answered leaves those out.",
-            "ade and fde are the mean and the final xy distance in metres at the truth's times, of the most "
-            f"probable mode (without probabilities, the mean over modes). min_ade and min_fde are over {modes}; "
-            f"a miss is a min_fde over {MISS_THRESHOLD_M:g} m.",
-            *([RECORDED_FUTURE_NOTE] if self.dataset["format"] == "counterfactual" else []),
+            f"{self.name}: horizon {', '.join(map(self._horizon_text, self.horizons_s))}. A frame that a model failed "
+            f"counts as {fallback}; {self.metrics[0].name}_answered leaves those out.",
+            *([f"{self.name}: the truth is the {task.truth} that are `{task.truth_if}`."] if task.truth_if else []),
+            " ".join([f"Over {modes}:", *(f"{m.name} ({m.unit}): {m.description}" for m in self.metrics)]),
         ]
 
-    def sections(self, groups: Sequence[Group]) -> dict[str, list[Row]]:
+    def _horizon_text(self, horizon_s: float) -> str:
+        if rate_hz := self.rules.horizons_s and self.facts.rate_hz:
+            last_s = math.floor((horizon_s + 0.001) * rate_hz) / rate_hz
+            if horizon_s - last_s > 0.001:
+                return f"{horizon_s:g} s, which at the truth's {rate_hz:g} Hz scores up to {last_s:g} s"
+        return f"{horizon_s:g} s"
+
+    def sections(self, items: str, tallies: Sequence[Tally]) -> dict[str, list[Row]]:
         return plan_change_section(self)
 
 
 def plan_change_section(scoring: Scoring) -> dict[str, list[Row]]:
     """How each model's plan changed between the original and the edited image."""
-    if scoring.dataset["format"] != "counterfactual":
+    if "hazard" not in scoring.facts.tasks:
         return {}
-    name = scoring.dataset["dataset"]
-    select_frames(scoring.connection, name, scoring.selection)
-    rows = fetch_rows(scoring.connection, report_sql("plan_change"), {"dataset": name})
+    plans = (
+        f"FROM plan_changes JOIN ({scoring.frames.sql}) USING ({', '.join(scoring.frames.keys)}) "
+        f"WHERE dataset = {literal(scoring.name)}"
+    )
+    rows = fetch_rows(scoring.warehouse, given(report_sql("plan_change"), plans=plans))
     return {"plan_change": rows} if rows else {}

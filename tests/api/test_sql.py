@@ -2,13 +2,16 @@ import csv
 import io
 import json
 import sys
+from datetime import timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 from support import run, run_json, start
 
 import drivehouse
 from drivehouse import udf
+from drivehouse.queries.definitions import definition_names, load_definition
 from drivehouse.warehouse.schema import TABLES
 
 
@@ -145,3 +148,44 @@ def test_a_wide_leaderboard_fits_a_terminal(demo, capsys, monkeypatch):
     printed = capsys.readouterr().out
     assert max(map(len, printed.splitlines())) <= 100
     assert set(board[0]) <= set(printed.split())
+
+
+def test_a_scanned_view_may_be_read_twice_in_one_query(demo):
+    samples = demo.scan("samples").filter(dataset="us_eval").select("scene_id", "frame")
+    frames = demo.store.snapshot().dataset("us_eval").rows("frames")
+    assert samples.join(samples, on=["scene_id", "frame"]).collect().height == frames
+    assert [len(each) for each in pl.collect_all([samples, samples.head(3)])] == [frames, 3]
+
+
+def test_types_that_polars_lacks_and_parameters_in_any_form(empty):
+    found = empty.sql("SELECT interval 1 day, [interval 1 hour], union_value(a := 1), '101'::BIT, 2")
+    assert found.rows() == [(timedelta(days=1), "['01:00:00']", "1", "101", 2)]
+    for parameters in (3, [np.int64(3)], np.array([3]), pl.Series([3])):
+        assert empty.sql("SELECT ?", parameters).item() == 3
+    assert empty.sql("SELECT ?", "text").item() == "text"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda house: house.sql(None),
+        lambda house: house.scan(["frames"]),
+        lambda house: house.describe(3),
+        lambda house: house.describe().pl(["rows"]),
+        lambda house: house.leaderboard(None),
+        lambda house: house.leaderboard("d", where=pl.col("speed") > 3),
+        lambda house: house.compare(["a"], "b", "d"),
+        lambda house: drivehouse.open(3),
+    ],
+)
+def test_a_mistaken_call_raises_the_products_own_error(empty, call):
+    with pytest.raises(drivehouse.DrivehouseError):
+        call(empty)
+
+
+def test_each_view_and_macro_brings_what_it_uses(empty):
+    for definition in map(load_definition, definition_names()):
+        with empty.session() as session:
+            session.define_for(definition.name)
+            if definition.is_view:
+                session.connection.execute(f"DESCRIBE {definition.name}")

@@ -14,7 +14,7 @@ from drivehouse.dashboards.examples import EXAMPLES
 from drivehouse.dashboards.pages.lane_changes import THRESHOLDS
 from drivehouse.queries.definitions import load_definition
 
-MARKUP = "![x](x.png) <b>bold</b> :red[=1+1]"
+MARKUP = "![x](x.png) <b>bold</b> :red[=1+1] $dataset's"
 
 
 @pytest.fixture(scope="module")
@@ -143,6 +143,33 @@ def test_leaderboard_and_its_frames_follow_the_filter(one, url, ade):
     assert listed == sorted(listed, reverse=True)
 
 
+@pytest.mark.parametrize(
+    "url",
+    [
+        {"model": "constant_turn_rate", "search": "$dataset's", "dataset": "mine"},
+        {"model": "aside", "where": "speed < 9", "horizon": 2, "dataset": "mine"},
+    ],
+)
+def test_the_sql_beside_a_models_frames_gives_them(one, url):
+    app = run_page(one.store.root, "models", tab="Worst frames", **url)
+    listed, stated = table_with(app, "scene_id"), one.sql(app.code[0].value)
+    assert len(listed) > 0
+    assert list(listed["scene_id"]) == list(stated["scene_id"])
+    assert list(listed["ade"]) == pytest.approx(list(stated["ade"]))
+
+
+def test_models_are_ranked_within_one_split(demo):
+    for split in ("train", "val"):
+        url = {"dataset": "dreamer", "task": "trajectory", "within": split, "list": "Leaderboard"}
+        app = run_page(demo.store.root, "models", pick='{"model": "synthetic_planner"}', **url)
+        truths = (
+            "SELECT count(*) FROM candidates JOIN scenes USING (dataset, scene_id) WHERE selected AND side = 'left'"
+        )
+        frames = value(demo, f"{truths} AND split = ?", [split])
+        assert table_with(app, "rank")[["split", "frames"]].values.tolist() == [[split, frames]]
+        assert f"**{frames:,} rows**" in markdown(app)
+
+
 def test_error_against_horizon(one):
     points = charts(run_page(one.store.root, "models", tab="Horizon", horizon=1.5))[0][1]
     assert {p["horizon_s"]: p["value"] for p in points if p["model"] == "aside"} == {0.5: 2.0, 1.0: 2.0, 1.5: 2.0}
@@ -159,11 +186,10 @@ def test_a_slice_of_a_comparison_lists_as_many_frames_as_it_states(demo):
 
 
 def test_confusion_matrix_is_the_reports(demo):
-    url = {"dataset": "psi", "task": "crossing", "tab": "Confusion", "model": "synthetic_vlm"}
+    url = {"dataset": "psi", "task": "crossing", "tab": "Confusion", "model": "synthetic_vlm", "within": "train"}
     cells = {(c["expected"], c["answer"]): c["n"] for c in charts(run_page(demo.store.root, "models", **url))[0][1]}
-    reported = [
-        row for row in demo.leaderboard("psi", task="crossing").sections["confusion"] if row["model"] == url["model"]
-    ]
+    confusion = demo.leaderboard("psi", task="crossing", split="train").sections["confusion"]
+    reported = [row for row in confusion if row["model"] == url["model"]]
     answers = ("cross", "not_cross", "not_sure", "no_answer")
     assert cells == {(row["expected"], answer): row[answer] for row in reported for answer in answers if row[answer]}
 
@@ -283,12 +309,23 @@ def test_a_default_dataset_follows_to_the_next_page(demo):
     assert app.session_state["filter"] == {"dataset": "de_eval"}
 
 
-def test_wins_ties_and_losses_make_up_all_frames(demo):
-    app = run_page(demo.store.root, "models", tab="A against B", dataset="psi")
+def test_wins_ties_and_losses_are_those_of_plain_sql(demo):
+    models = {"a": "synthetic_vlm", "b": "synthetic_small_vlm"}
+    app = run_page(demo.store.root, "models", tab="A against B", dataset="psi", task="speed", split="train", **models)
     shown = {metric.label: metric.value for metric in app.metric}
-    shares = [float(shown[label].rstrip("%")) for label in ("Frames that A wins", "Ties", "Frames that B wins")]
-    assert sum(shares) == pytest.approx(100, abs=0.2)
-    assert shares[0] - shares[2] == pytest.approx(100 * float(shown["A minus B"]), abs=0.2)
+    marked = """
+        SELECT count_if(answers.label = votes.label AND model = $a) AS a,
+            count_if(answers.label = votes.label AND model = $b) AS b
+        FROM answers JOIN intent_votes AS votes USING (dataset, scene_id, frame, task)
+        JOIN scenes USING (dataset, scene_id)
+        WHERE task = 'speed' AND split = 'train' AND votes.label IS NOT NULL GROUP BY scene_id, frame"""
+    expected = demo.sql(f"SELECT avg((a > b)::INT), avg((a = b)::INT), avg((a < b)::INT) FROM ({marked})", models).row(
+        0
+    )
+    assert min(expected) > 0
+    assert [shown[label] for label in ("Frames that A wins", "Ties", "Frames that B wins")] == [
+        f"{share:.1%}" for share in expected
+    ]
 
 
 def test_datasets_side_by_side_state_their_horizons(demo):

@@ -38,7 +38,7 @@ def test_missing_and_unreadable_answers_are_wrong_and_counted(psi):
     (submitted,) = psi.submit(answers, model="m", dataset="psi").rows
     assert (submitted["missing"], submitted["invalid"]) == (1, 1)
     report = psi.leaderboard("psi")
-    assert report.pl("confusion").filter(model="m").drop("dataset", "model").rows() == [
+    assert report.pl("confusion").filter(model="m").drop("dataset", "split", "model").rows() == [
         ("votes", "cross", 5, 1, 0, 0),
         ("votes", "not_cross", 1, 9, 0, 2),
     ]
@@ -88,12 +88,12 @@ def test_either_side_is_right_where_both_qualify(house, tmp_path):
 @pytest.mark.parametrize("task", ["speed", "direction"])
 def test_driving_decisions_against_plain_sql(demo, task):
     right = """
-        SELECT avg((answers.label = intent_votes.label)::INT)
-        FROM answers JOIN intent_votes USING (dataset, scene_id, frame, task)
-        WHERE task = ? AND model = 'synthetic_vlm'"""
-    assert board(demo.leaderboard("psi", task=task), "accuracy")["synthetic_vlm"] == pytest.approx(
-        value(demo, right, [task])
-    )
+        SELECT split, avg((answers.label = intent_votes.label)::INT)
+        FROM answers JOIN intent_votes USING (dataset, scene_id, frame, task) JOIN scenes USING (dataset, scene_id)
+        WHERE task = ? AND model = 'synthetic_vlm' GROUP BY split"""
+    found = demo.leaderboard("psi", task=task).pl().filter(model="synthetic_vlm").select("split", "accuracy")
+    assert len(found) > 1
+    assert dict(found.rows()) == pytest.approx(dict(demo.sql(right, [task]).rows()))
 
 
 def benchmark(house, tmp_path, track):
@@ -203,13 +203,29 @@ def test_a_row_that_may_hold_the_truth_needs_map(psi, row, message):
         psi.submit([row], model="m", dataset="psi")
 
 
-def test_the_truth_itself_and_a_model_of_one_split_get_a_note(own_demo):
-    truth = own_demo.sql(
+def test_a_model_of_one_split_is_ranked_there(own_demo):
+    stays = own_demo.sql(
+        "SELECT scene_id, frame, task, 'maintainSpeed' AS label "
         "FROM intent_votes JOIN scenes USING (dataset, scene_id) WHERE task = 'speed' AND split = 'val'"
     )
-    assert "looks like the truth itself" in own_demo.submit(truth, model="m", dataset="psi").notes[0]
-    assert any("""--where "split IN ('val')\"""" in note for note in own_demo.leaderboard("psi", task="speed").notes)
-    assert not any("--where" in note for note in own_demo.leaderboard("psi", task="speed", where="split = 'val'").notes)
+    own_demo.submit(stays, model="m", dataset="psi")
+    found = own_demo.leaderboard("psi", task="speed").pl().filter(model="m")
+    assert dict(found.select("split", found["rank"].is_not_null()).rows()) == {
+        "train": False,
+        "val": True,
+        "test": False,
+    }
+    (row,) = own_demo.compare("m", "majority_class", "psi", task="speed").rows
+    assert (row["split"], row["coverage_a"]) == ("val", 1)
+
+
+def test_any_figure_of_a_class_task_may_rank(psi):
+    # It is right on the 6 crossings and on 5 of the 12 others: less often than the majority, but more evenly.
+    psi.submit([crossing(n, label=int(n >= 7)) for n in range(20)], model="m", dataset="psi")
+    assert board(psi.leaderboard("psi"), "rank")["m"] == 2
+    assert board(psi.leaderboard("psi", metric="mean_class_recall"), "rank")["m"] == 1
+    (row,) = psi.compare("m", "majority_class", "psi", metric="mean_class_recall").rows
+    assert row["difference"] == pytest.approx((1 + 5 / 12) / 2 - 0.5)
 
 
 def test_the_majority_is_each_slices_own(psi):

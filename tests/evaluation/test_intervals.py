@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
-from drivehouse.queries.evaluation.intervals import jackknife, ratio
+from drivehouse.queries.evaluation.intervals import Sample, jackknife, ratio, t_quantile
+from drivehouse.queries.metrics import quantile
 
 TRIALS = 4000
 
@@ -55,5 +57,52 @@ def test_a_perfect_score_on_few_scenes_is_not_certain():
 def test_a_rare_difference_in_shares_is_still_covered(pairs):
     rng = np.random.default_rng(pairs)
     totals = ({"n": np.ones(pairs), "value": 1.0 * (rng.random(pairs) < 0.02)} for _ in range(1000))
-    intervals = [jackknife(each, ratio("value")).of_shares(pairs) for each in totals]
+    intervals = [jackknife(each, ratio("value")).of_shares() for each in totals]
     assert np.mean([low <= 0.02 <= high for low, high in intervals]) >= 0.93
+
+
+@pytest.mark.parametrize("is_even", [True, False])
+def test_a_difference_in_a_few_whole_scenes_is_covered(is_even):
+    rng, intervals = np.random.default_rng(35), []
+    for _ in range(2000):
+        sizes = np.full(35, 300) if is_even else rng.geometric(1 / 300, 35)
+        intervals.append(jackknife({"n": sizes, "value": sizes * (rng.random(35) < 0.05)}, ratio("value")).of_shares())
+    coverage = np.mean([low <= 0.05 <= high for low, high in intervals])
+    print(f"5% of 35 scenes differ: {coverage:.1%}")
+    assert coverage >= 0.95
+
+
+def test_two_long_scenes_prove_no_difference():
+    scenes, sizes = np.arange(2), np.full(2, 300)
+    right, wrong = (Sample(scenes, {"n": sizes, "value": sizes * share}, ratio("value")) for share in (1, 0))
+    assert right.minus(wrong).of_shares() == (-1, 1)
+
+
+def test_scenes_that_happen_to_agree_give_wilsons_interval_for_their_items():
+    half_width = 4.303 / (2 * np.sqrt(6 + 4.303**2))
+    found = jackknife({"n": np.full(3, 2), "value": np.ones(3)}, ratio("value")).share()
+    assert found == pytest.approx((0.5 - half_width, 0.5 + half_width), abs=1e-3)
+
+
+def test_a_share_of_six_items_in_three_scenes_is_covered():
+    rng = np.random.default_rng(6)
+    totals = ({"n": np.full(3, 2), "value": rng.binomial(2, 0.4, 3)} for _ in range(2000))
+    coverage = np.mean([low <= 0.4 <= high for low, high in (jackknife(t, ratio("value")).share() for t in totals)])
+    print(f"6 items in 3 scenes: {coverage:.1%}")
+    assert coverage >= 0.95
+
+
+@pytest.mark.parametrize("scenes", [30, 87, 500])
+def test_a_medians_interval_covers_93_to_97_percent(scenes):
+    rng, covered = np.random.default_rng(scenes), 0
+    for _ in range(TRIALS):
+        totals = scene_totals(rng, scenes, lambda *draw: quantile(0.5)(errors_m(*draw), scenes))
+        low, high = jackknife(totals, ratio("value")).positive()
+        covered += low <= 1 <= high
+    print(f"median, {scenes} scenes: {covered / TRIALS:.1%}")
+    assert 0.93 <= covered / TRIALS <= 0.97
+
+
+def test_students_t_is_scipys():
+    freedoms = [1, 1.01, 1.5, 2, 2.7, 10, 86, 1234.5, 1e6]
+    assert list(map(t_quantile, freedoms)) == pytest.approx(stats.t.ppf(0.975, freedoms), rel=1e-8)

@@ -2,13 +2,12 @@ import json
 
 import numpy as np
 import pytest
-from builders import TRAIN_ROUTE, counterfactual_source, dreamer_main
+from builders import TRAIN_ROUTE, counterfactual_source, dreamer_classes, dreamer_main
 from real_files import av2_scenario
 from scipy import stats
 from support import REAL, board, de_record, de_source, line, needs_real_files, rows, run, run_json, write_jsonl
 
 from drivehouse import DrivehouseError
-from drivehouse.queries.evaluation import trajectories
 
 FRAMES = [("a", 0, 10), ("a", 1, 10), ("b", 0, 4), ("c", 0, 10)]
 
@@ -119,6 +118,12 @@ def test_slices(de):
     ("options", "message"),
     [
         ({"where": "speed > 99"}, "no frame .* is left by --where speed > 99"),
+        ({"split": "evl"}, "Did you mean 'eval'"),
+        ({"metric": "ad"}, "Known: ade, .*median_ade"),
+        ({"horizon": [3, 7]}, "Nothing to score at 7 s"),
+        ({"horizon": "soon"}, "horizon takes numbers"),
+        ({"k": [1, 2]}, "one whole number"),
+        ({"by": [1]}, "by must be text"),
         ({"where": "true) OR (true"}, "--where must be one SQL expression"),
         ({"where": "sped > 1"}, "speed"),
         ({"by": "dificulty"}, "Did you mean 'difficulty'"),
@@ -156,15 +161,29 @@ def test_constant_turn_rate_is_exact_on_a_circle(house, tmp_path):
     assert any("not a safe response" in note for note in house.leaderboard("counterfactual").notes)
 
 
-def test_a_lane_change_is_scored_against_its_sides_candidate(house, tmp_path):
-    house.ingest(dreamer_main(tmp_path / "d", [{"frame": 1}, {"frame": 1, "side": 1}]))
+def test_a_lane_change_is_scored_against_its_sides_published_class_1(house, tmp_path):
+    candidates = [{"frame": 1}, {"frame": 1, "side": 1}, {"frame": 2, "width": 3}, {"frame": 3, "crash": True}]
+    house.ingest(source := dreamer_main(tmp_path / "d", candidates))
     to_the_left = np.column_stack([np.arange(1, 11) * 2, np.linspace(0.5, 3.5, 10)])
-    given = [{"scene_id": TRAIN_ROUTE, "variant": side, "waypoints": to_the_left} for side in ("left", "right")]
-    house.submit(given, model="m", dataset="dreamer", rate=4)
-    assert [(row["variant"], round(row["fde"], 2)) for row in house.leaderboard("dreamer").rows] == [
-        ("left", 0),
-        ("right", 7),
+    given = [
+        {"scene_id": TRAIN_ROUTE, "frame": frame, "variant": side, "waypoints": np.add(to_the_left, (0, off_m))}
+        for frame, side, off_m in ((1, "left", 0), (1, "right", 0), (2, "left", 1), (3, "left", -3))
     ]
+    house.submit(given, model="m", dataset="dreamer", rate=4)
+    with pytest.raises(DrivehouseError, match=r"cf_lane_change_v2\.npz"):
+        house.leaderboard("dreamer")
+    house.ingest(dreamer_classes(source, [(0, 1, 0), (0, 1, 1), (0, 2, 0)], [(0, 3, 1)]))
+
+    def found(*columns, **options):
+        report = house.leaderboard("dreamer", **options).pl()
+        return report.select(*columns, "frames", report["fde"].round(2)).rows()
+
+    assert found("variant") == found("variant", where="selected") == [("left", 2, 0.5), ("right", 1, 7)]
+    assert found("variant", "width", by="width", where=["side = 'left'", "speed = 8"], horizon=2.5) == [
+        ("left", 3, 1, 1),
+        ("left", 3.5, 1, 0),
+    ]
+    assert house.sql("SELECT (SELECT count(*) FROM predictions), count(*) FROM scores").rows() == [(4, 3)]
 
 
 def test_compare_is_a_paired_t_test_when_each_scene_has_one_frame(house, tmp_path):
@@ -244,8 +263,34 @@ def test_a_horizon_between_the_truths_times_says_what_it_scored(de):
     )
 
 
-@pytest.mark.parametrize("options", [{}, {"by": "maneuver", "common": True}])
-def test_scoring_in_passes_changes_no_figure(demo, monkeypatch, options):
-    at_once = demo.leaderboard("de_eval", **options).rows
-    monkeypatch.setattr(trajectories, "_POINTS_PER_PASS", 20_000)
-    assert demo.leaderboard("de_eval", **options).rows == [pytest.approx(row) for row in at_once]
+def test_conditions_add_up_slices_cross_and_each_horizon_has_its_rows(de):
+    options = ["--where", "speed > 5", "--where", "frame = 0", "--by", "difficulty", "--by", "speed > 12"]
+    options += ["--horizon", 1, "--horizon", 2, "--dataset", "de_eval"]
+    found = [row for row in run_json(de, "leaderboard", *options) if row["model"] == "constant_velocity"]
+    expected = [("easy", False, 1, 1, 0), ("easy", False, 2, 1, 0), ("hard", True, 1, 1, 4), ("hard", True, 2, 1, 8)]
+    assert [
+        tuple(row[n] for n in ("difficulty", "speed > 12", "horizon", "frames", "fde")) for row in found
+    ] == expected
+    submit_offsets(de, "m", [1, 1, 1, 1])
+    compared = run_json(de, "compare", "m", "constant_velocity", *options, "--metric", "fde")
+    assert [(row["difficulty"], row["horizon"], row["difference"]) for row in compared] == [
+        ("easy", 1, 1),
+        ("easy", 2, 1),
+        ("hard", 1, -3),
+        ("hard", 2, -7),
+    ]
+
+
+def test_the_first_metric_ranks(de):
+    submit_offsets(de, "steady", [2, 2, 2, 2])
+    submit_offsets(de, "erratic", [0.5, 1, 2, 8.5])
+    by_median = board(de.leaderboard("de_eval", metric=["median_ade", "fde"]), "rank", "median_ade", "ade", "fde")
+    assert (by_median["erratic"], by_median["steady"]) == ((3, 1.5, 3, 3), (4, 2, 2, 2))
+    assert board(de.leaderboard("de_eval"), "rank")["steady"] == 1
+    assert de.compare("erratic", "steady", "de_eval", metric="median_ade").rows[0]["difference"] == -0.5
+
+
+def test_a_caution_stands_only_beside_the_dataset_that_declares_it(house, tmp_path):
+    truth = [{"scene_id": "s", "past": [[-1, 0], [0, 0]], "future": line(1, 2, 1), "difficulty": "hard"}]
+    house.ingest(write_jsonl(tmp_path / "mine.jsonl", truth), name="mine", rate=1)
+    assert "base model" not in " ".join(house.leaderboard("mine", hard=True, by="difficulty").notes)

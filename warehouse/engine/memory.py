@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
+import duckdb
+
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import fetch_value, literal
 from drivehouse.warehouse.engine.session import Session
@@ -28,11 +30,21 @@ def with_bounded_memory(session: Session, limits_mb: Sequence[int], work: Callab
         try:
             with _settings(session, settings), session.explaining_errors():
                 return work()
-        except (DrivehouseError, OSError) as error:  # Arrow passes on a streamed query's error as an OSError.
-            if not re.search("Out of Memory|failed to (allocate|pin)", str(error)):
+        except (DrivehouseError, OSError) as error:
+            if not _is_out_of_memory(error):
                 raise
     with session.explaining_errors():
         return work()
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    """By its type, where it has kept one. DuckDB reports a failed commit as a TransactionException, and Arrow's C
+    stream carries a query's error only as text, so in those two there is nothing but the words to go by."""
+    if isinstance(error, DrivehouseError):
+        return error.__context__ is not None and _is_out_of_memory(error.__context__)
+    if isinstance(error, duckdb.TransactionException | OSError):
+        return bool(re.search("Out of Memory|failed to (allocate|pin)", str(error)))
+    return isinstance(error, duckdb.OutOfMemoryException)
 
 
 def _setting(session: Session, name: str) -> str | int:

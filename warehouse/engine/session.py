@@ -6,21 +6,23 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import duckdb
 
 from drivehouse.queries.definitions import definition_names, load_definition
 from drivehouse.queries.errors import DrivehouseError
-from drivehouse.queries.sqltext import Parameters, quote_text
+from drivehouse.queries.facts import Facts
+from drivehouse.queries.sqlfile import used_names
+from drivehouse.queries.sqltext import Parameters, quote_text, unused_name
 from drivehouse.warehouse.engine.table_views import VIEW_NAMES, view_sql
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.snapshot import Snapshot
 
+if TYPE_CHECKING:
+    from drivehouse.queries.evaluation.scoring import PathRequest
+
 _WORD = re.compile(r"\w+")
-_COMMENT_LINE = re.compile(r"^\s*--.*$", re.MULTILINE)
-# How one of our definitions uses another: as a relation, a call, or a relation's quoted name.
-_REFERENCE = re.compile(r"(?:FROM|JOIN)\s+(\w+)\b(?!\()|(\w+)\((?:'(\w+)')?")
 # Statements that can see objects they do not name.
 _SEES_EVERYTHING = re.compile(
     r"\b(show|pragma|export|information_schema|database|(duckdb|sqlite|pg|pragma)_\w+)\b|\bquery(_table)?\s*\(",
@@ -35,6 +37,7 @@ class Session:
         self.store = store
         self.snapshot = snapshot or store.snapshot()
         spill_folder = Path(tempfile.gettempdir()) / f"drivehouse-{os.urandom(8).hex()}"
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self.connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": "false",
@@ -50,6 +53,41 @@ class Session:
 
     def __exit__(self, *exception: object) -> None:
         self.connection.close()
+        if self._scratch:
+            self._scratch.cleanup()
+
+    @property
+    def scratch(self) -> Path:
+        """A folder that goes with the session. It lies outside the warehouse, which may be read-only."""
+        self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="drivehouse-")
+        return Path(self._scratch.name)
+
+    @contextmanager
+    def registered(self, table: object) -> Iterator[str]:
+        """The name under which SQL may read an Arrow table for now."""
+        name = unused_name()
+        self.connection.register(name, table)
+        try:
+            yield name
+        finally:
+            self.connection.unregister(name)
+
+    def facts(self, dataset: str) -> Facts:
+        return self.snapshot.dataset(dataset).facts
+
+    def path_baselines(self, dataset: str) -> tuple[str, ...]:
+        from drivehouse.warehouse.engine.score_files import baselines_of  # It loads NumPy, which plain SQL can spare.
+
+        return baselines_of(self, self.snapshot.dataset(dataset))
+
+    def path_scores(self, dataset: str, request: "PathRequest") -> str:
+        """A query for each run's model, board, horizon_s, scene_id, frame, status, k and metrics' columns.
+
+        It reads stored scores where they are current and fit the request. The others are computed now.
+        """
+        from drivehouse.warehouse.engine.score_files import path_scores_sql
+
+        return path_scores_sql(self, self.snapshot.dataset(dataset), request)
 
     def execute(self, sql: str, parameters: Parameters = None) -> duckdb.DuckDBPyConnection:
         with self.explaining_errors():
@@ -84,9 +122,8 @@ class Session:
             sql = view_sql(self.store, self.snapshot, name) if name in VIEW_NAMES else load_definition(name).sql
             if name == "hazard_category":
                 self._define("hazard_type")  # It brings the helpers that both use.
-            for reference in _REFERENCE.findall(_COMMENT_LINE.sub("", sql)):
-                for word in reference:
-                    self._define(word)
+            for used in used_names(sql):
+                self._define(used)
             self.connection.execute(sql)
         except BaseException:
             self._undefined.add(name)

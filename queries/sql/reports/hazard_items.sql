@@ -1,12 +1,13 @@
--- One row per model and pair of images. A model that never gives text, or a box, has no figure for it.
+-- Given rows of hazard_scores as `scored`: one item for each. A model that never names a category, or gives no
+-- box, has no figure for it.
 SELECT
-    model, NULL::VARCHAR AS board, scene_id, frame, '' AS item,
+    model, NULL::VARCHAR AS board, NULL::DOUBLE AS horizon_s, scene_id, frame, '' AS item,
     CASE WHEN answered = 2 THEN 'ok' WHEN missing > 0 THEN 'missing' ELSE 'unreadable' END AS status,
-    (detected AND NOT false_alarm)::INTEGER::DOUBLE AS value,
+    (detected AND NOT false_alarm)::INTEGER::DOUBLE AS is_right,
     hazard_category, answered, missing, detected, false_alarm,
     CASE WHEN count(named_category) OVER of_model > 0
         THEN detected AND named_category IS NOT DISTINCT FROM hazard_category
     END AS is_category_right,
     CASE WHEN count(box_iou) OVER of_model > 0 THEN CASE WHEN detected THEN coalesce(box_iou, 0) ELSE 0 END END AS box_iou
-FROM _scored_frames
+FROM scored
 WINDOW of_model AS (PARTITION BY model)

@@ -17,4 +17,4 @@ FROM _truths
 JOIN runs USING (dataset, side)
 ANTI JOIN (SELECT dataset, scene_id, frame, 'edited' AS variant FROM hazards WHERE edit_status <> 'ok')
     USING (dataset, scene_id, frame, variant)
-WHERE _dataset IS NULL OR dataset = _dataset;
+WHERE is_scored AND (_dataset IS NULL OR dataset = _dataset);

@@ -1,14 +1,11 @@
--- One row per given frame that names an image. A lane-change frame takes SimLingo's; an edited one shows its edit.
+-- One row per given frame that names an image. A dataset without images takes its lenders'; an edited one shows its edit.
 WITH wanted AS (
     SELECT
         unnest($datasets) AS dataset, unnest($scene_ids) AS scene_id, unnest($frames) AS frame,
         generate_subscripts($frames, 1) AS position
 ),
 holders AS (
-    SELECT own.dataset, holder.dataset AS image_dataset
-    FROM datasets AS own
-    JOIN datasets AS holder
-        ON CASE WHEN own.format = 'dreamer' THEN holder.format = 'simlingo' ELSE holder.dataset = own.dataset END
+    SELECT unnest($borrowers) AS dataset, unnest($holders) AS image_dataset
 ),
 pictured AS (
     SELECT dataset AS image_dataset, scene_id, frame, image FROM frames WHERE image IS NOT NULL

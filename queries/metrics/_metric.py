@@ -1,0 +1,59 @@
+"""What a metric declares, and the ways in which its frames' values combine."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from drivehouse.queries.metrics._forecasts import Array, Forecasts
+
+SHARE = "share"  # The unit of a figure from 0 to 1.
+
+# From the frames' values and the number of their scenes to one term per frame. The terms' mean is the figure, and
+# varies from sample to sample as the figure does, so one way of finding intervals serves every metric.
+Combine = Callable[[Array, int], Array]
+
+
+def mean(values: Array, scenes: int) -> Array:
+    return values
+
+
+def quantile(share: float) -> Combine:
+    """Woodruff's linearisation: the share of frames below the quantile, scaled by the slope of the quantiles there."""
+
+    def terms(values: Array, scenes: int) -> Array:
+        reach = 2 * math.sqrt(share * (1 - share) / scenes)
+        shares = max(share - reach, 0), share, min(share + reach, 1)
+        low, value, high = np.quantile(values, shares)
+        is_above = (1 + np.sign(values - value)) / 2
+        return np.asarray(value + (is_above - is_above.mean()) * (high - low) / (shares[2] - shares[0]))
+
+    return terms
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: str
+    description: str
+    # (frames,) values, where NaN leaves a frame out; or the metric whose values it shares.
+    per_frame: "Callable[[Forecasts], Array] | Metric"
+    combine: Combine = mean
+    less_is_better: bool = True
+    needs: tuple[Literal["probabilities"], ...] = ()  # Fields of Forecasts. A model that lacks one has no figure.
+    place: int = 0  # Among a leaderboard's default columns, from 1. With 0, --metric must ask for it.
+    version: int = 1  # Raise it when per_frame changes, so that stored values are not read.
+
+    @property
+    def column(self) -> str:
+        """The name under which its frames' values are kept."""
+        return self.per_frame.column if isinstance(self.per_frame, Metric) else self.name
+
+    def values(self, forecasts: Forecasts) -> Array:
+        if isinstance(self.per_frame, Metric):
+            return self.per_frame.values(forecasts)
+        if any(getattr(forecasts, need) is None for need in self.needs):
+            return np.full(len(forecasts.times_s), np.nan)
+        return self.per_frame(forecasts)

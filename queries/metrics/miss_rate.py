@@ -1,0 +1,12 @@
+import numpy as np
+
+from drivehouse.queries.metrics import SHARE, Array, Forecasts, Metric
+
+_THRESHOLD_M = 2.0
+
+
+def is_missed(forecasts: Forecasts) -> Array:
+    return np.asarray(forecasts.final_errors_m.min(axis=1) > _THRESHOLD_M)
+
+
+METRIC = Metric("miss_rate", SHARE, f"Frames whose min_fde is over {_THRESHOLD_M:g} m.", is_missed, place=5)

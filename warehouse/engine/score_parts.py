@@ -1,0 +1,157 @@
+"""Scores stored predictions a part of the truth at a time, so that memory does not follow the dataset's size."""
+
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.evaluation.frame_scores import STATUSES, Answers, Truth
+from drivehouse.queries.evaluation.scoring import PathRequest
+from drivehouse.queries.metrics import Array, Metric
+from drivehouse.queries.sqltext import literal, quote_name
+from drivehouse.warehouse.engine.score_files import TASK
+from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.engine.table_views import read_files_sql
+from drivehouse.warehouse.store.snapshot import Dataset, Submission
+
+_VALUES_PER_PART = 24_000_000
+_ROW_GROUP_ROWS = 65_536
+_PREDICTION_COLUMNS = ("mode_rank", "probability", "path.t", "path.x", "path.y")
+_IN_FILE_ORDER = "ORDER BY file_index, file_row_number"
+
+
+def truth_columns(dataset: Dataset) -> list[str]:
+    """The columns of the truth's table that scoring reads."""
+    task = dataset.facts.tasks[TASK]
+    paths = ["side", "path"] if task.truth == "candidates" else ["past", "future"]
+    return ["scene_id", "frame", *paths, *filter(None, [task.truth_if])]
+
+
+class TruthPart:
+    """Rows of the truth's table, with `truth_columns`, ready to score any number of models."""
+
+    def __init__(self, dataset: Dataset, rows: pa.Table) -> None:
+        self.rows, self._truth_if = rows, dataset.facts.tasks[TASK].truth_if
+        self.has_sides = dataset.facts.tasks[TASK].truth == "candidates"
+        self.truth = Truth(rows["path"]) if self.has_sides else Truth(rows["future"], rows["past"])
+
+    def scores(
+        self, answers: Answers, variant: str | None, horizons_s: Sequence[float], metrics: Sequence[Metric]
+    ) -> list[pa.Table]:
+        """For each horizon, one row per row that is this variant's truth."""
+        counts = np.ones(len(self.rows), bool)
+        if self.has_sides:
+            counts &= pc.equal(self.rows["side"], variant or "").to_numpy()
+        if self._truth_if:
+            counts &= self.rows[self._truth_if].fill_null(False).to_numpy()
+        keys = {name: self.rows[name].filter(counts) for name in ("scene_id", "frame")}
+        with np.errstate(invalid="ignore", divide="ignore"):
+            scored = self.truth.score(answers, np.flatnonzero(counts), horizons_s, metrics)
+        return [
+            pa.table(
+                keys
+                | {"status": pa.DictionaryArray.from_arrays(columns.pop("status"), STATUSES)}
+                | {name: pa.array(values, from_pandas=True) for name, values in columns.items()}  # NaN becomes NULL.
+            )
+            for columns in scored
+        ]
+
+
+def write_part(folder: Path, part: pa.Table) -> Path:
+    """Errors hardly compress, so the codec is the one that reads fastest."""
+    path = folder / f"scores-{uuid.uuid4().hex[:12]}.parquet"
+    with pa.OSFile(str(path), "wb") as file:
+        pq.write_table(
+            part,
+            file,
+            row_group_size=_ROW_GROUP_ROWS,
+            compression="snappy",
+            use_dictionary=["scene_id", "status", "k"],
+            write_statistics=["scene_id", "frame"],
+            store_schema=False,
+        )
+    return path
+
+
+def scored_parts(
+    session: Session, dataset: Dataset, horizons_s: Mapping[Submission | str, Sequence[float]], request: PathRequest
+) -> Iterator[tuple[Submission | str, float, pa.Table]]:
+    """Score each submission, or baseline by name, at its horizons. Only the requested frames' paths are read."""
+    root, task = session.store.root, dataset.facts.tasks[TASK]
+    truth_files = [root / file.path for file in dataset.files if file.table == task.truth]
+    if not truth_files:
+        return
+    wanted = f"SELECT file_index, file_row_number FROM {read_files_sql(truth_files)}"
+    if request.frames:
+        wanted += f" SEMI JOIN ({request.frames.sql}) USING ({', '.join(request.frames.keys)})"
+    located = session.execute(f"{wanted} WHERE {quote_name(task.truth_if) if task.truth_if else True} {_IN_FILE_ORDER}")
+    files, numbers = located.fetchnumpy().values()
+    submissions = [who for who in horizons_s if not isinstance(who, str)]
+    widths = [_values_per_row(root / s.files[0].path) * (s.modes or 1) for s in submissions if s.files]
+    size = max(1, int(_VALUES_PER_PART / max(_values_per_row(truth_files[0]), *widths, 1)))
+    for start in range(0, len(numbers), size):
+        chosen = slice(start, start + size)
+        part = TruthPart(dataset, _read_rows(truth_files, files[chosen], numbers[chosen], truth_columns(dataset)))
+        for who, own_horizons_s in horizons_s.items():
+            if isinstance(who, str):
+                answers, variant = part.truth.baseline(who), None
+            else:
+                answers, variant = _answers(session, part, who, request.k), who.variant
+            tables = part.scores(answers, variant, own_horizons_s, request.metrics)
+            yield from ((who, s, table) for s, table in zip(own_horizons_s, tables, strict=True) if len(table))
+
+
+def _answers(session: Session, part: TruthPart, submission: Submission, k: int | None) -> Answers:
+    """Only keys are joined, since a join would hold whole paths in memory."""
+    paths = [session.store.root / file.path for file in submission.files]
+    keys = part.rows.select(["scene_id", "frame", *["side"] * part.has_sides])
+    keys = keys.append_column("truth_row", pa.array(np.arange(len(keys))))
+    with session.registered(keys) as truth:
+        files, numbers, truth_rows = (
+            session.execute(
+                f"SELECT file_index, file_row_number, truth_row FROM {read_files_sql(paths)} "
+                f"JOIN {truth} USING (scene_id, frame) "
+                f"WHERE {f'side = {literal(submission.variant)}' if part.has_sides else True} {_IN_FILE_ORDER}"
+            )
+            .fetchnumpy()
+            .values()
+        )
+    return part.truth.predicted(_read_rows(paths, files, numbers, _PREDICTION_COLUMNS), np.asarray(truth_rows), k)
+
+
+def _values_per_row(path: Path) -> float:
+    try:
+        group = pq.read_metadata(path).row_group(0)
+    except (OSError, pa.ArrowInvalid) as error:
+        raise _damaged(path, error) from None
+    return float(sum(group.column(number).num_values for number in range(group.num_columns)) / group.num_rows)
+
+
+def _read_rows(paths: Sequence[Path], files: Array, numbers: Array, columns: Sequence[str]) -> pa.Table:
+    """The rows with these numbers in these files, both of which must be sorted."""
+    pieces = []
+    for index in np.unique(files) if len(files) else [0]:
+        rows = numbers[files == index]
+        try:
+            with pq.ParquetFile(paths[index]) as file:
+                starts = np.cumsum([0, *(file.metadata.row_group(n).num_rows for n in range(file.num_row_groups))])
+                for group, own in enumerate(np.split(rows, np.searchsorted(rows, starts[1:-1]))):
+                    if len(own):
+                        piece = file.read_row_group(group, columns)
+                        pieces.append(piece if len(own) == len(piece) else piece.take(own - starts[group]))
+                if not pieces:
+                    return file.read_row_groups([], columns)
+        except (OSError, pa.ArrowInvalid) as error:
+            raise _damaged(paths[index], error) from None
+    return pa.concat_tables(pieces).combine_chunks()
+
+
+def _damaged(path: Path, error: Exception) -> DrivehouseError:
+    return DrivehouseError(
+        f"{path}: {error}\nA data file is missing or damaged; `drivehouse check` says how to mend it."
+    )
