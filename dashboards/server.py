@@ -2,8 +2,7 @@
 
 import sys
 
-from streamlit import net_util
-from streamlit.web import bootstrap
+from streamlit import App, net_util
 
 from drivehouse.dashboards.launch import HOST, SCRIPT
 from drivehouse.warehouse.startup import exit_when_stdin_closes
@@ -41,15 +40,13 @@ SETTINGS: dict[str, object] = {
 }
 
 
-def main(folder: str, port: int) -> None:
+def main(port: int) -> None:
+    """The script finds the warehouse's folder in sys.argv, which Streamlit passes on."""
     exit_when_stdin_closes()
     # Streamlit asks the internet for this machine's address when a foreign origin calls; no option stops that.
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
-    flags = SETTINGS | {"server.port": port}
-    # `streamlit run` cannot be given an empty list, so a config file could still add origins.
-    bootstrap.load_config_options(flags)
-    bootstrap.run(str(SCRIPT), is_hello=False, args=[folder], flag_options=flags)
+    App(SCRIPT).run(config=SETTINGS | {"server.port": port})
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(int(sys.argv[2]))

@@ -52,15 +52,23 @@ def _any_of(*tags: str) -> str:
 _NAMED = _any_of("noun:[a-z_:]+", "ride:[a-z_:]+")
 _VEHICLE = _any_of("noun:vehicle:[a-z_:]+", "the_car")
 _PERSON = _any_of("noun:vulnerable_road_user:(?:pedestrian|child|road_worker)", "rider")
-_ADJECTIVES = _any_of("word", "parked", "discarded", "hint:[a-z_:]+") + "*"
+_ADJECTIVES = _any_of("word", "parked", "discarded", "threat", "normal", "hint:[a-z_:]+") + "*"
 _OPENING = _any_of("a", "the") + "?" + _ADJECTIVES  # a noun phrase up to its head
 _PREPOSITION = _any_of("beside", "on", "fallen_from")
 _SAME_CLAUSE = _any_of("word", "be", "a", "the", "with", "place", "beside", "on", "ahead", "hint:[a-z_:]+") + "*"
 _STREET_SCENE = "vehicle:[a-z_:]+|environment:fallen_tree"
 _UPRIGHT = _any_of("ride:[a-z_:]+", "noun:environment:roadworks")  # debris once knocked over
 _DENIED = _any_of("[a-z]+:[a-z_:]+", "hazard", "rider")
+_WITHIN = "(?:<(?:[^p]|p[^e])[^>]*>)"  # any tag but a period
+_PERIOD = "<period[a-z_]*>"
+_UNNAMED = _any_of(  # more of a clause, with no other noun in it
+    *("word", "be", "a", "the", "with", "of", "beside", "into", "on", "ahead", "parked", "riding", "ego"),
+    *("place", "way", "aside", "hint:[a-z_:]+"),
+)
+_NOT_STREET = "(?:debris|animal|vulnerable_road_user|environment):"
 
 _COMPOUNDS = (
+    Rewrite("<threat:", "<threat><hint:"),
     # "a car-sized rock", "tree-lined"
     Rewrite(f"{_NAMED}<sized>", "<word>"),
     # "tire debris" is a tire, and "a piece of a car" is no car.
@@ -68,14 +76,69 @@ _COMPOUNDS = (
     Rewrite(f"<[a-z]+:debris:object><of>{_OPENING}<noun:vehicle:[a-z_:]+>", "<noun:debris:vehicle_part>"),
     # "scooter rider", "a man on a bike"
     Rewrite(f"<ride:([a-z_:]+)>(?:{_PERSON}|<noun:vehicle:car>)", r"<noun:\1>"),
-    Rewrite(f"{_PERSON}{_ADJECTIVES}(?:<be>)?(?:<on>|<riding>|<beside>)+{_OPENING}<ride:([a-z_:]+)>", r"<noun:\1>"),
+    Rewrite(
+        f"{_PERSON}{_ADJECTIVES}(?:<be>)?(?:<on>|<riding>|<beside>|<into>)+{_OPENING}<ride:([a-z_:]+)>", r"<noun:\1>"
+    ),
     Rewrite("<rider>", "<noun:vulnerable_road_user:cyclist>"),
     # The last noun is the head: "truck tire", "street dog".
     Rewrite(f"(?:{_NAMED}|<the_car>)+({_NAMED})", r"\1"),
-    Rewrite(f"<place>({_NAMED})", r"<word>\1"),
+    Rewrite(f"(?:<place>|<way>|<aside>)({_NAMED})", r"<word>\1"),
     # "a deer warning sign", "a family of ducks"
     Rewrite(f"{_NAMED}<sign>", "<sign>"),
     Rewrite(f"{_PERSON}<of>({_ADJECTIVES}<noun:animal:)", r"\1"),
+)
+
+# A sentence's kind goes into the period before it. The words that gave it away then become plain ones.
+_SENTENCES = (
+    # "A van is ahead. It is reversing."
+    Rewrite("<period><it>", "<stop><it>"),
+    # "The van poses no risk", "no hazard from the van", "is not blocking the lane", "is not driving normally"
+    Rewrite("<no>(?:<see>|<word>|<a>|<be>)*<hazard>", "<no><hazard>"),
+    Rewrite(
+        f"(?:{_NAMED}|<the_car>)(?:{_UNNAMED}|<normal>|(?:<comma>|<stop>|<but>|<and>)+<it>|<and>|<but>)*<no><hazard>",
+        "<all_clear>",
+    ),
+    Rewrite(f"<no><because_of>{_OPENING}(?:{_NAMED}|<the_car>)", "<all_clear>"),
+    Rewrite("<no>(?:<word>|<be>)*<normal>", "<suddenly>"),
+    Rewrite("<no>(?:<be>)?(?:<threat>|<beside><the><way>)((?:<the>|<ego>|<way>|<comma>|<period>|$))", r"<normal>\1"),
+    Rewrite("<threat>((?:<hint:[a-z_:]+>)?<normal>)", r"\1"),  # "merging smoothly"
+    # "Cars and vans are moving normally", unless it goes on "... and swerves".
+    Rewrite(f"<normal>((?:{_UNNAMED}|<and>|<but>|<comma>|<stop>|<it>)*(?:<threat>|<suddenly>))", r"<hedge>\1"),
+    Rewrite(f"<hedge>({_WITHIN}*?<a>{_ADJECTIVES}<(?:noun|ride|hint):)", r"<normal>\1"),
+    Rewrite(
+        f"(?:{_NAMED}<and>{_OPENING})?<(?:noun|ride):([a-z_:]+)>{_UNNAMED}*(?:<and>{_UNNAMED}*)?<normal>",
+        r"<scenery:\1><stop>",
+    ),
+    # "The car ahead swerves to avoid a dog", "A van is ahead and its ladder has fallen"
+    Rewrite(
+        f"(?:<the_car>|<the>{_ADJECTIVES}<noun:vehicle:[a-z_:]+>)(?:{_UNNAMED}|<threat>|<suddenly>|<stop>)*<reacts_to>"
+        f"((?:<stop>|<be>)*{_OPENING}(?:<of>{_ADJECTIVES})?<(?:noun|ride):)",
+        r"<threat>\1",
+    ),
+    Rewrite(
+        f"{_VEHICLE}{_UNNAMED}*<and>({_OPENING}<noun:debris:[a-z_]+>(?:<be>)*(?:<discarded>|<fallen_from>))", r"\1"
+    ),
+    # "Although the van carries on, a fox is there"
+    Rewrite(
+        f"<period>(?:<word>)?<but>{_OPENING}{_VEHICLE}(?:{_UNNAMED}|<stop>)*<comma>((?:<stop>|<be>)*{_OPENING}{_NAMED})",
+        r"<period>\1",
+    ),
+    # "..., but a dog" and "However, a dog" turn to the hazard.
+    Rewrite(f"<but>((?:<comma>|<stop>|<be>)*<a>{_ADJECTIVES}<(?:noun|ride|hint):)", r"<period_threat><but>\1"),
+    Rewrite(
+        f"<period>({_WITHIN}*?(?:<threat>|<suddenly>|<because_of>|<fallen_from>|<discarded>|<sheds>"
+        f"|<into>(?:<the>|<word>|<place>|<hint:[a-z_:]+>)*(?:<way>|<ego>)"
+        f"|<(?:noun|ride|hint):{_NOT_STREET}[a-z_]+>(?:{_UNNAMED}|<stop>)*?(?:<beside>|<on>)(?:<the>|<word>|<ego>|<place>)*<way>"
+        f"|<way>(?:<ahead>|<comma>|<stop>)*(?:<be>)+(?:<a>)?{_ADJECTIVES}<noun:{_NOT_STREET}"
+        f"|(?:<a>|<the>)(?:<word>)*<hazard>))",
+        r"<period_threat>\1",
+    ),
+    Rewrite(f"<period>({_WITHIN}*?<aside>)", r"<period_aside>\1"),
+    Rewrite("<threat>|<normal>|<hedge>|<reacts_to>", "<word>"),
+    Rewrite("<other>", "<see>"),
+    Rewrite("<suddenly>", "<stop>"),
+    Rewrite("<into>", "<beside>"),
+    Rewrite("<way>|<aside>", "<place>"),
 )
 
 _NOT_THERE = (
@@ -120,11 +183,11 @@ _CHANGES_OF_KIND = (
 
 _SCENERY = (
     # "... The main hazard is the dog" overrules what came before.
-    Rewrite(f"^.*<hazard>(?:<word>|<ahead>|<stop>)*(?:<be>|<comma>)({_OPENING}{_NAMED})", r"\1"),
+    Rewrite(f"^.*<hazard>(?:<word>|<ahead>|<stop>)*(?:<be>|<comma>)+({_OPENING}{_NAMED})", r"\1"),
     # "The truck is far off, but a dog is near"
     Rewrite(f"^(?:<[a-z_]+>)*{_VEHICLE}(?:<[a-z_]+>)*<but>(?:<stop>|<be>)*(<a>{_ADJECTIVES}<noun:)", r"\1"),
     # "a truck shedding boxes", "a van hides a child", "a ball followed by a child"
-    Rewrite(f"{_VEHICLE}(?:<word>|<be>|<ahead>)*<sheds>({_OPENING}<noun:(?:debris|environment):)", r"\1"),
+    Rewrite(f"{_VEHICLE}(?:<word>|<be>|<ahead>|<beside><ego>)*<sheds>({_OPENING}<noun:(?:debris|environment):)", r"\1"),
     Rewrite(f"<noun:(?:{_STREET_SCENE})>{_SAME_CLAUSE}(?:<comma>)?<hides>({_OPENING}<noun:)", r"\1"),
     Rewrite(
         f"<noun:debris:ball>(?:{_SAME_CLAUSE}<comma>)?{_SAME_CLAUSE}"
@@ -139,7 +202,7 @@ _SCENERY = (
     ),
     # "There is a bus on the right, and a boy is crossing": the bus is only given a place.
     Rewrite(
-        "<be><a>(?:<word>)?<noun:vehicle:[a-z_:]+><on><the><place>(?:<comma>|<and>|<period>|<stop>|<be>)+"
+        "<be><a>(?:<word>)?<noun:vehicle:[a-z_:]+><on><the><place>(?:<comma>|<and>|<period[a-z_]*>|<stop>|<be>)+"
         f"({_OPENING}<noun:)",
         r"<stop>\1",
     ),
@@ -169,8 +232,25 @@ _SCENERY = (
     ),
     # "Heavy rain, cyclist ahead"
     Rewrite(
-        f"<noun:environment:weather>{_SAME_CLAUSE}(?:<comma>|<period>|<and>)",
+        f"<noun:environment:weather>{_SAME_CLAUSE}(?:<comma>|{_PERIOD}|<and>)",
         "<hint:environment:weather><stop>",
+    ),
+)
+
+_MAIN_SENTENCE = (
+    # "People walk on the pavement. A van is ahead."
+    Rewrite(f"<period_aside>{_WITHIN}*((?:{_PERIOD}{_WITHIN}*)*?<period(?:_threat)?>{_WITHIN}*<noun:)", r"\1"),
+    # "A cyclist is ahead. A van swerves into our lane."
+    Rewrite(f"^.*?(<period_threat>{_WITHIN}*(?:<noun:|<hint:(?:debris|animal):|<discarded>|<fallen_from>))", r"\1"),
+    # "An object lies in the lane. The van ahead slows down."
+    Rewrite(
+        f"^(<period_threat>{_WITHIN}*<hint:{_NOT_STREET}.*?<period>{_WITHIN}*?)<noun:vehicle:", r"\1<scenery:vehicle:"
+    ),
+    # "A van is ahead. There is a dog." Of the things in a street, a vehicle or a tree says least.
+    Rewrite(
+        f"^(?:<period(?:_aside)?>(?:<[a-z_]+>|<(?:hint|scenery):[a-z_:]+>|<noun:(?:{_STREET_SCENE})>)*)"
+        f"(<period>{_WITHIN}*?<noun:{_NOT_STREET})",
+        r"\1",
     ),
 )
 
@@ -188,7 +268,7 @@ _CHOICE = (
 )
 
 # Order matters: each rewrite sees what the earlier ones left.
-PARSE = _COMPOUNDS + _NOT_THERE + _CHANGES_OF_KIND + _SCENERY + _CHOICE
+PARSE = _COMPOUNDS + _SENTENCES + _NOT_THERE + _CHANGES_OF_KIND + _SCENERY + _MAIN_SENTENCE + _CHOICE
 
 
 # Two long strings stand in for a map, which DuckDB 1.5 would rebuild for each token.

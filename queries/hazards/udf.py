@@ -8,7 +8,7 @@ from drivehouse.queries.hazards import rules
 
 
 def hazard_category(text: str | pl.Expr) -> pl.Expr:
-    """The category of the hazard that a description names: one of `hazard_rules.CATEGORIES`."""
+    """The category of the hazard that a description names: one of `rules.CATEGORIES`."""
     return _category_and_type(text).list.first()
 
 
