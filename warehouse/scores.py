@@ -42,7 +42,7 @@ def score_part(
 
 def write_scores(store: Store, folder: Path, scores: pa.Table, baseline: str | None = None) -> DataFile:
     """Write one part's scores as a file of their own in a data folder, and force it to disk."""
-    path = write_part(folder, scores)
+    path = write_part(folder, scores, "snappy")  # Errors hardly compress, and this codec reads fastest.
     sync(path)
     sync(folder)
     relative = path.relative_to(store.root).as_posix()

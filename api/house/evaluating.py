@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from drivehouse.house.base import Base, numbers, text, texts
-from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.errors import DrivehouseError, explaining_os_errors
 from drivehouse.queries.evaluation.selection import Selection
 from drivehouse.queries.report import Report
 from drivehouse.warehouse.engine.memory import SCORING_LIMITS_MB, with_bounded_memory
@@ -65,7 +65,7 @@ class Evaluating(Base):
         return self._score(lambda session: compare(session, *models, texts("dataset", dataset), selection, rules))
 
     def _score(self, work: Callable[[Session], Report]) -> Report:
-        with self.session() as session:
+        with self.session() as session, explaining_os_errors("The temporary folder"):
             return with_bounded_memory(session, SCORING_LIMITS_MB, lambda: work(session))
 
 

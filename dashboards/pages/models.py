@@ -154,6 +154,8 @@ def _horizon(view: _View) -> None:
 def _slices(view: _View) -> None:
     dataset = view.source.snapshot.dataset(view.contest.dataset)
     own_fields = [name for name, kind in dataset.facts.fields.items() if kind != "DOUBLE"]
+    if dataset.rows("candidates") and view.contest.rules.task == "trajectory":
+        own_fields.append("lane")
     usual = sorted(_SLICES, key=lambda name: name == "maneuver" and not dataset.rows("trajectories"))
     with st.container(width=240):
         contest = replace(view.contest, by=url.choice("Slice by", "by", list(dict.fromkeys([*usual, *own_fields]))))

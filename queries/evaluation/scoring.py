@@ -169,14 +169,11 @@ class Scoring(ABC):
         return sql if self.reads_items_cheaply and not self.rules.common else kept(self.warehouse, sql)
 
     def selected_sql(self, scored: str, frames: Frames, models: Sequence[str] | None) -> str:
-        same = " AND ".join(f"scored.{'board' if key == 'side' else key} = chosen.{key}" for key in frames.keys)
-        sql = (
-            f"SELECT scored.*, split, slice\nFROM (\n{scored}\n) AS scored\nJOIN (\n{frames.sql}\n) AS chosen ON {same}"
-        )
+        sql = frames.of(scored, side="board")
         if models:
             sql += f"\nWHERE model IN {literal(list(models))}"
         if self.rules.common:
-            item = "board, horizon_s, scored.scene_id, scored.frame, item"
+            item = "board, horizon_s, given.scene_id, given.frame, item"
             sql += f"\nQUALIFY bool_and(status IN ('ok', 'no_truth')) OVER (PARTITION BY {item})"
         return self.completed_sql(sql)
 

@@ -42,8 +42,13 @@ class Frames:
     """A query for the selected frames: their `keys`, split, and slice, which is a struct of the values of `by`."""
 
     sql: str
-    keys: tuple[str, ...]  # Only scene_id where whole scenes are meant, and with side where the rows are candidates.
+    keys: tuple[str, ...]  # As few as tell them apart: none for a whole dataset, up to scene_id, frame and side.
     parameters: Mapping[str, object] = field(default_factory=dict)
+
+    def of(self, rows: str, side: str = "side") -> str:
+        """A query for the selected ones among `rows`, with their split and slice. `side` is its name for that key."""
+        same = " AND ".join(f"given.{side if key == 'side' else key} = chosen.{key}" for key in self.keys) or "true"
+        return f"SELECT given.*, split, slice\nFROM (\n{rows}\n) AS given\nJOIN (\n{self.sql}\n) AS chosen ON {same}"
 
     def computed(self, connection: Connection) -> "Frames":
         """Run once, so that whoever reads them gets the same rows, even from a condition such as random() < 0.1."""
@@ -53,13 +58,12 @@ class Frames:
 def select_frames(connection: Connection, dataset: str, selection: Selection, *, by_side: bool = False) -> Frames:
     """With `by_side`, a row is one of a frame's candidates, whose columns may be named too."""
     of_dataset = f"dataset = {literal(dataset)}"
-    if selection.splits:
-        splits = fetch_rows(connection, f"SELECT DISTINCT split FROM scenes WHERE {of_dataset} AND split IS NOT NULL")
-        for name in sorted(set(selection.splits) - {row["split"] for row in splits}):
-            raise unknown_name(f"split of {dataset}", name, [row["split"] for row in splits])
+    splits = [row["split"] for row in fetch_rows(connection, f"SELECT DISTINCT split FROM scenes WHERE {of_dataset}")]
+    if unknown := [name for name in selection.splits if name not in splits]:
+        raise unknown_name(f"split of {dataset}", unknown[0], filter(None, splits))
     keys: tuple[str, ...] = ("scene_id", "frame")
     if not selection.where and not selection.slices:
-        rows, keys = "scenes", ("scene_id",)
+        rows, keys = "scenes", ("scene_id",) if len(splits) > 1 else ()
     elif by_side:
         own = _columns(connection, "candidates")
         others = ", ".join(f"samples.{quote_name(name)}" for name in _columns(connection, "samples") if name not in own)
@@ -69,7 +73,7 @@ def select_frames(connection: Connection, dataset: str, selection: Selection, *,
         rows = "samples"
     parts = [f"by_{number}: {_slice(connection, rows, name)}" for number, name in enumerate(selection.slices)]
     slice_sql = f"{{{', '.join(parts)}}}" if parts else "NULL::BOOLEAN"
-    selected = f"{', '.join(keys)}, split, {slice_sql} AS slice"
+    selected = ", ".join([*(keys or ["DISTINCT dataset"]), "split", f"{slice_sql} AS slice"])
     sql = f"SELECT {selected}\nFROM {rows}\nWHERE {of_dataset} AND {selection.condition}"
     return Frames(sql, keys, selection.parameters)
 

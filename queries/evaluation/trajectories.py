@@ -73,7 +73,7 @@ class TrajectoryScoring(Scoring):
         variants = list(dict.fromkeys(variant for _, variant in entered)) or [None]
         entered += [(baseline, variant) for baseline in self.baselines() for variant in variants]
         runs = [Run(*run, s) for run in entered for s in self.horizons_s if models is None or run[0] in models]
-        frames = self.frames if self.selection.where or self.selection.splits else None
+        frames = self.frames if self.frames.keys and (self.selection.where or self.selection.splits) else None
         scores = self.warehouse.path_scores(self.name, PathRequest(runs, self.metrics, self.rules.k, frames))
         sql = f"SELECT *, '' AS item FROM ({scores})"
         if "edited" in variants:  # An edit that failed has no image to show a model.
@@ -143,9 +143,6 @@ def plan_change_section(scoring: Scoring) -> dict[str, list[Row]]:
     """How each model's plan changed between the original and the edited image."""
     if "hazard" not in scoring.facts.tasks:
         return {}
-    plans = (
-        f"FROM plan_changes JOIN ({scoring.frames.sql}) USING ({', '.join(scoring.frames.keys)}) "
-        f"WHERE dataset = {literal(scoring.name)}"
-    )
+    plans = scoring.frames.of(f"FROM plan_changes WHERE dataset = {literal(scoring.name)}")
     rows = fetch_rows(scoring.warehouse, given(report_sql("plan_change"), plans=plans))
     return {"plan_change": rows} if rows else {}

@@ -1,7 +1,9 @@
 """Scores stored predictions a part of the truth at a time, so that memory does not follow the dataset's size."""
 
 import uuid
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +21,13 @@ from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.engine.table_views import read_files_sql
 from drivehouse.warehouse.store.snapshot import Dataset, Submission
 
-_VALUES_PER_PART = 24_000_000
+Scored = tuple[Submission | str, float, pa.Table]  # Whose, at which horizon, and one part's rows.
+
+_VALUES_PER_PART = 12_000_000
+_THREADS = 2  # Each holds a part's predictions.
 _ROW_GROUP_ROWS = 65_536
-_PREDICTION_COLUMNS = ("mode_rank", "probability", "path.t", "path.x", "path.y")
+_WITHOUT_HEADINGS = {name: [f"{name}.{field}" for field in "txy"] for name in ("path", "future")}
+_PREDICTION_COLUMNS = ("mode_rank", "probability", *_WITHOUT_HEADINGS["path"])
 _IN_FILE_ORDER = "ORDER BY file_index, file_row_number"
 
 
@@ -62,15 +68,14 @@ class TruthPart:
         ]
 
 
-def write_part(folder: Path, part: pa.Table) -> Path:
-    """Errors hardly compress, so the codec is the one that reads fastest."""
+def write_part(folder: Path, part: pa.Table, compression: str = "none") -> Path:
     path = folder / f"scores-{uuid.uuid4().hex[:12]}.parquet"
     with pa.OSFile(str(path), "wb") as file:
         pq.write_table(
             part,
             file,
             row_group_size=_ROW_GROUP_ROWS,
-            compression="snappy",
+            compression=compression,
             use_dictionary=["scene_id", "status", "k"],
             write_statistics=["scene_id", "frame"],
             store_schema=False,
@@ -80,7 +85,7 @@ def write_part(folder: Path, part: pa.Table) -> Path:
 
 def scored_parts(
     session: Session, dataset: Dataset, horizons_s: Mapping[Submission | str, Sequence[float]], request: PathRequest
-) -> Iterator[tuple[Submission | str, float, pa.Table]]:
+) -> Iterator[Scored]:
     """Score each submission, or baseline by name, at its horizons. Only the requested frames' paths are read."""
     root, task = session.store.root, dataset.facts.tasks[TASK]
     truth_files = [root / file.path for file in dataset.files if file.table == task.truth]
@@ -94,34 +99,44 @@ def scored_parts(
     submissions = [who for who in horizons_s if not isinstance(who, str)]
     widths = [_values_per_row(root / s.files[0].path) * (s.modes or 1) for s in submissions if s.files]
     size = max(1, int(_VALUES_PER_PART / max(_values_per_row(truth_files[0]), *widths, 1)))
-    for start in range(0, len(numbers), size):
-        chosen = slice(start, start + size)
-        part = TruthPart(dataset, _read_rows(truth_files, files[chosen], numbers[chosen], truth_columns(dataset)))
-        for who, own_horizons_s in horizons_s.items():
-            if isinstance(who, str):
-                answers, variant = part.truth.baseline(who), None
-            else:
-                answers, variant = _answers(session, part, who, request.k), who.variant
-            tables = part.scores(answers, variant, own_horizons_s, request.metrics)
-            yield from ((who, s, table) for s, table in zip(own_horizons_s, tables, strict=True) if len(table))
+    columns = [leaf for name in truth_columns(dataset) for leaf in _WITHOUT_HEADINGS.get(name, [name])]
+
+    def score(part: TruthPart, who: Submission | str, places: Sequence[Array]) -> list[pa.Table]:
+        if isinstance(who, str):
+            return part.scores(part.truth.baseline(who), None, horizons_s[who], request.metrics)
+        own_files, own_numbers, truth_rows = places
+        predictions = _read_rows([root / file.path for file in who.files], own_files, own_numbers, _PREDICTION_COLUMNS)
+        answers = part.truth.predicted(predictions, truth_rows, request.k)
+        return part.scores(answers, who.variant, horizons_s[who], request.metrics)
+
+    def finished(who: Submission | str, work: Future[list[pa.Table]]) -> Iterator[Scored]:
+        return ((who, s, table) for s, table in zip(horizons_s[who], work.result(), strict=True) if len(table))
+
+    running: deque[tuple[Submission | str, Future[list[pa.Table]]]] = deque()
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for start in range(0, len(numbers), size):
+            chosen = slice(start, start + size)
+            part = TruthPart(dataset, _read_rows(truth_files, files[chosen], numbers[chosen], columns))
+            for who in horizons_s:
+                places = () if isinstance(who, str) else _places(session, part, who)
+                running.append((who, pool.submit(score, part, who, places)))
+                if len(running) > _THREADS:
+                    yield from finished(*running.popleft())
+        while running:
+            yield from finished(*running.popleft())
 
 
-def _answers(session: Session, part: TruthPart, submission: Submission, k: int | None) -> Answers:
-    """Only keys are joined, since a join would hold whole paths in memory."""
-    paths = [session.store.root / file.path for file in submission.files]
+def _places(session: Session, part: TruthPart, submission: Submission) -> list[Array]:
+    """Each prediction's file, row in that, and row in the part. A join of whole paths would hold them in memory."""
+    predictions = read_files_sql([session.store.root / file.path for file in submission.files])
     keys = part.rows.select(["scene_id", "frame", *["side"] * part.has_sides])
-    keys = keys.append_column("truth_row", pa.array(np.arange(len(keys))))
-    with session.registered(keys) as truth:
-        files, numbers, truth_rows = (
-            session.execute(
-                f"SELECT file_index, file_row_number, truth_row FROM {read_files_sql(paths)} "
-                f"JOIN {truth} USING (scene_id, frame) "
-                f"WHERE {f'side = {literal(submission.variant)}' if part.has_sides else True} {_IN_FILE_ORDER}"
-            )
-            .fetchnumpy()
-            .values()
+    on_its_side = f"side = {literal(submission.variant)}" if part.has_sides else "true"
+    with session.registered(keys.append_column("truth_row", pa.array(np.arange(len(keys))))) as truth:
+        places = session.execute(
+            f"SELECT file_index, file_row_number, truth_row FROM {predictions} JOIN {truth} USING (scene_id, frame) "
+            f"WHERE {on_its_side} {_IN_FILE_ORDER}"
         )
-    return part.truth.predicted(_read_rows(paths, files, numbers, _PREDICTION_COLUMNS), np.asarray(truth_rows), k)
+        return [np.asarray(column) for column in places.fetchnumpy().values()]
 
 
 def _values_per_row(path: Path) -> float:
