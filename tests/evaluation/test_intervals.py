@@ -61,14 +61,14 @@ def test_a_rare_difference_in_shares_is_still_covered(pairs):
     assert np.mean([low <= 0.02 <= high for low, high in intervals]) >= 0.93
 
 
-@pytest.mark.parametrize("is_even", [True, False])
-def test_a_difference_in_a_few_whole_scenes_is_covered(is_even):
+@pytest.mark.parametrize(("is_even", "share"), [(True, 0.05), (False, 0.05), (False, 0.1)])
+def test_a_difference_in_a_few_whole_scenes_is_covered(is_even, share):
     rng, intervals = np.random.default_rng(35), []
     for _ in range(2000):
         sizes = np.full(35, 300) if is_even else rng.geometric(1 / 300, 35)
-        intervals.append(jackknife({"n": sizes, "value": sizes * (rng.random(35) < 0.05)}, ratio("value")).of_shares())
-    coverage = np.mean([low <= 0.05 <= high for low, high in intervals])
-    print(f"5% of 35 scenes differ: {coverage:.1%}")
+        intervals.append(jackknife({"n": sizes, "value": sizes * (rng.random(35) < share)}, ratio("value")).of_shares())
+    coverage = np.mean([low <= share <= high for low, high in intervals])
+    print(f"{share:.0%} of 35 scenes differ: {coverage:.1%}")
     assert coverage >= 0.95
 
 
