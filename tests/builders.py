@@ -181,6 +181,12 @@ def dreamer_bypasses(folder, route=PARKING_ROUTE):
     return _save(folder, "bypass_index.npz", arrays)
 
 
+def dreamer_sizes(share):
+    """That share of the card's counts, as the sample writer's arguments."""
+    counts = {"frames": 2_061_176, "candidates": 1_197_005, "routes": 16_255}
+    return {name: round(count * share) for name, count in counts.items()}
+
+
 def _save(folder, name, arrays):
     folder.mkdir(parents=True, exist_ok=True)
     np.savez_compressed(folder / name, **arrays)

@@ -69,7 +69,7 @@ def _choose_options(dataset: Dataset) -> ExportOptions:
         split = _choose_shares() if kind == "shares" else SOURCE_SPLIT if kind == "source" else None
         held_out = url.choice("Held-out scenes", "held_out", list(_HELD_OUT), titled=_HELD_OUT.__getitem__)
         seed = url.number("Seed", "seed", 0, 2**31, 1, "0")
-        y_right = url.switch("y points right", "y_right", "As in CARLA. The default is y left.")
+        y_right = url.switch("y points right", "y_right", "For loaders with left-handed axes. The default is y left.")
         if table == "instructions" and url.switch("Only rows with a path", "with_path"):
             conditions.append("path IS NOT NULL")
     return ExportOptions(

@@ -42,6 +42,7 @@ class Source:
     own_folders: tuple[str, ...] = ()  # Patterns of its subfolders, which hold no other dataset.
     parses_in_python: bool = True  # Else its shards release the GIL, and threads serve as well as processes.
     resumable: bool = False  # Finished shards outlive a failed ingest, for sources that take long.
+    checks_own_keys: bool = False  # Its shards refuse every repeated key, so the runner need not look for one.
 
 
 @dataclass(frozen=True)

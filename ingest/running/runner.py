@@ -100,7 +100,8 @@ def _load(transaction: Transaction, contents: Snapshot, source: Source, options:
             outcome = f"the same rows, and the family is now {dataset.facts.family or 'none'}"
         options.notify(f"{dataset.name}: {outcome}.")
         return replace(dataset, scores=held.scores)
-    _verify(store, dataset)
+    if not (source.checks_own_keys and dataset.rows("frames")):
+        _verify(store, dataset)
     if held:
         changes = (f"{t} {held.rows(t):,} to {dataset.rows(t):,}" for t in TABLES if held.rows(t) != dataset.rows(t))
         options.notify(

@@ -10,12 +10,13 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 import yaml
+from builders import dreamer_sizes
 from PIL import Image
 from support import peak_memory_bytes, rows, run, run_json, value
 
 from drivehouse import DrivehouseError
 from drivehouse.ingest.synthetic import dreamer
-from drivehouse.warehouse.export import runner
+from drivehouse.warehouse.export import ordered_rows, runner
 from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.runner import export
 
@@ -80,7 +81,9 @@ def test_each_row_gets_its_own_frames_image_or_a_counted_null(demo, read, out, d
     assert any(note.startswith(f"{column} is NULL in {missing:,} of") for note in report.notes) == bool(missing)
 
 
-def test_shards_are_bounded_sorted_and_listed(demo, read, manifest, out):
+def test_shards_are_bounded_sorted_and_listed(demo, read, manifest, out, monkeypatch):
+    monkeypatch.setattr(ordered_rows, "_PILE_BYTES", 200_000)
+    monkeypatch.setattr(ordered_rows, "_READ_ROWS", 700)
     demo.export(out, "dreamer", table="candidates", shard_mb=0.15)
     files = sorted((out / "data").iterdir())
     assert len(files) > 1 and all(file.stat().st_size <= 150_000 for file in files)
@@ -203,13 +206,15 @@ def test_y_right_refuses_a_y_that_it_cannot_follow(clips, out, query):
         clips.export(out, query=query, y_right=True)
 
 
-@pytest.mark.full_size
-def test_all_candidates_export_in_under_one_and_a_half_gigabytes(house, tmp_path, out):
-    dreamer.write(tmp_path / "source", frames=2_061_176, candidates=1_197_005, routes=16_255)
+@pytest.mark.parametrize(("share", "max_bytes"), [(0.1, 0.8e9), pytest.param(1, 1.5e9, marks=pytest.mark.full_size)])
+def test_all_candidates_export_in_order_and_in_bounded_memory(house, tmp_path, out, share, max_bytes):
+    sizes = dreamer_sizes(share)
+    dreamer.write(tmp_path / "source", **sizes)
     house.ingest(tmp_path / "source")
     peak_bytes = peak_memory_bytes(house, "export", out, "--dataset", "dreamer", "--table", "candidates", "--y-right")
-    assert sum(pq.read_metadata(file).num_rows for file in (out / "data").iterdir()) == 1_197_005
-    assert peak_bytes < 1.5e9
+    keys = pl.read_parquet(out / "data" / "*.parquet", columns=["scene_id", "frame", "side"])
+    assert len(keys) == sizes["candidates"] and keys.equals(keys.unique().sort(keys.columns))
+    assert peak_bytes < max_bytes
 
 
 @pytest.mark.parametrize("option", ["query", "where", "table"])
@@ -231,6 +236,7 @@ def test_a_manifest_cannot_write(clips, out, tmp_path, option):
     "query",
     [
         "SELECT * RENAME (y AS ys) FROM (SELECT dataset, scene_id, frame, future.* FROM trajectories)",
+        "SELECT dataset, scene_id, future, to_json(whole) AS text FROM trajectories AS whole",
         "UNPIVOT (FROM waypoints) ON x, y",
         "FROM (SELECT dataset, scene_id, frame, future.* FROM trajectories) t(dataset, scene_id, frame, a, b, c, d)",
         "SELECT dataset, scene_id, frame, past, to_json(future) AS text FROM trajectories",

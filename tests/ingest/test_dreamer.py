@@ -3,7 +3,15 @@ import shutil
 
 import numpy as np
 import pytest
-from builders import PARKING_ROUTE, TRAIN_ROUTE, VAL_ROUTE, dreamer_bypasses, dreamer_classes, dreamer_main
+from builders import (
+    PARKING_ROUTE,
+    TRAIN_ROUTE,
+    VAL_ROUTE,
+    dreamer_bypasses,
+    dreamer_classes,
+    dreamer_main,
+    dreamer_sizes,
+)
 from support import peak_memory_bytes, rows, run_json, value
 
 from drivehouse import DrivehouseError
@@ -167,12 +175,13 @@ def test_of_rows_with_one_key_the_first_is_kept_in_every_file(house, tmp_path, m
     assert {row["status"] for row in house.check().rows if row["check"] == "duplicate_keys"} == {"ok"}
 
 
-@pytest.mark.full_size
-def test_the_cards_full_size_in_under_a_gigabyte(house, tmp_path):
-    labels = dreamer.write(tmp_path / "d", frames=2_061_176, candidates=1_197_005, routes=16_255)
-    assert peak_memory_bytes(house, "ingest", tmp_path / "d") < 1e9
-    assert value(house, "SELECT count(*) FROM candidates") == 1_197_005
-    assert value(house, "SELECT count(source_status) FROM frames") == 2_061_176
+@pytest.mark.parametrize(("share", "max_bytes"), [(0.1, 0.5e9), pytest.param(1, 1e9, marks=pytest.mark.full_size)])
+def test_the_cards_size_in_bounded_memory(house, tmp_path, share, max_bytes):
+    sizes = dreamer_sizes(share)  # A tenth still takes several batches.
+    labels = dreamer.write(tmp_path / "d", **sizes)
+    assert peak_memory_bytes(house, "ingest", tmp_path / "d") < max_bytes
+    assert value(house, "SELECT count(*) FROM candidates") == sizes["candidates"]
+    assert value(house, "SELECT count(source_status) FROM frames") == sizes["frames"]
     assert_classes_are_the_writers(house, labels)
 
 

@@ -2,8 +2,10 @@
 
 import errno
 import itertools
+import json
 import os
 import pickle
+import re
 import shutil
 import signal
 import subprocess
@@ -13,7 +15,7 @@ from dataclasses import replace
 
 import duckdb
 import pytest
-from support import de_record, de_source, line, run, start, value, write_jsonl
+from support import PROJECT, de_record, de_source, line, run, start, value, write_jsonl
 
 import drivehouse
 from drivehouse import DrivehouseError
@@ -32,7 +34,7 @@ import drivehouse.ingest.submissions.submit
 from drivehouse.cli import cli
 
 template, folder, command = pickle.load(sys.stdin.buffer)
-for step in range(1, 100):
+for step in range(1, 200):
     lake = f"{folder}/killed-{step}"
     shutil.copytree(template, lake)
     if (child := os.fork()) == 0:
@@ -86,13 +88,42 @@ def assert_next_run_succeeds(house, command, new):
     assert set(house.store.data_folder.iterdir()) == needed
 
 
+def killed_copies(template, folder, command):
+    job = pickle.dumps((str(template), str(folder), command))
+    subprocess.run([sys.executable, "-P", "-c", KILLER], input=job, check=True, capture_output=True)
+    copies = list(folder.glob("killed-*"))
+    assert len(copies) > 6
+
+    def shape(copy):
+        """Steps such as a sync leave the same files as the step before, and need no second look."""
+        entries = (f"{path.relative_to(copy)} {path.is_file() and path.stat().st_size > 0}" for path in copy.rglob("*"))
+        return tuple(sorted(re.sub("[0-9a-f]{12,}", "", entry) for entry in entries))
+
+    return [drivehouse.open(copy, quiet=True) for copy in {shape(copy): copy for copy in copies}.values()]
+
+
+def test_the_first_write_to_format_1_killed_at_each_step(tmp_path):
+    template = PROJECT / "tests" / "fixtures" / "format-1"
+    originals = {path.relative_to(template): path.read_bytes() for path in template.glob("*/**/*.*")}
+    before = drivehouse.open(template).store.snapshot()
+    formats = set()
+    for lake in killed_copies(template, tmp_path, ["drop", "vlm"]):
+        assert {path: (lake.store.root / path).read_bytes() for path in originals} == originals
+        now = lake.store.snapshot()
+        formats.add(json.loads(lake.store.snapshot_path(now.number).read_text())["format"])
+        assert not any(map(lake.store.fault_of, now.files()))
+        assert [(each.facts, each.files) for each in now.datasets] == [(d.facts, d.files) for d in before.datasets]
+        dropped = {each.model for each in before.submissions} - {each.model for each in now.submissions}
+        assert dropped == (set() if now.number == before.number else {"vlm"})
+        lake.vacuum()  # Any next write finishes or clears what was left.
+        assert lake.store.snapshot() == now and lake.store.catalog_path.exists() == bool(dropped)
+    assert formats == {1, 2}
+
+
 @pytest.mark.parametrize("write", ["ingest", "submit", "vacuum"])
 def test_killed_at_each_step(house, writes, write, tmp_path):
     command, old, new = writes[write]
-    job = pickle.dumps((str(house.store.root), str(tmp_path), command))
-    subprocess.run([sys.executable, "-P", "-c", KILLER], input=job, check=True, capture_output=True)
-    lakes = [drivehouse.open(folder, quiet=True) for folder in tmp_path.glob("killed-*")]
-    assert len(lakes) > 6
+    lakes = killed_copies(house.store.root, tmp_path, command)
     states = [state(lake) for lake in lakes]
     assert set(map(repr, states)) == {repr(old), repr(new)}
     for lake in lakes:

@@ -1,12 +1,15 @@
 """A synthetic warehouse in format 1, from the sources in builders.py. Never rewrite it: every release must open it."""
 
+import hashlib
+import json
 import math
 import shutil
 
 import pytest
-from support import PROJECT, board, line, value
+from support import PROJECT, board, line, value, write_jsonl
 
 import drivehouse
+from drivehouse.warehouse.schema import TABLES
 
 ROWS = {
     "scenes": 8,
@@ -55,3 +58,71 @@ def test_it_takes_writes_and_its_history_restores(stored):
     assert value(stored, "SELECT count(*) FROM predictions") == 3
     stored.restore(1)
     assert stored.sql("SELECT category FROM hazard_distribution").rows() == [("animal",)]
+
+
+# The first release's answers on this warehouse. samples.maneuver is left out: a future cut short no longer has one.
+VIEWS = json.loads((PROJECT / "tests" / "warehouse" / "format_1_views.json").read_text())
+
+
+def digest(house, view):
+    columns = ", ".join(f'"{name}"' for name in VIEWS[view]["columns"].split())
+    text = json.dumps(house.sql(f"SELECT {columns} FROM {view}").rows())
+    found = json.loads(text, parse_float=lambda number: round(float(number), 6) + 0.0)
+    return hashlib.sha256("\n".join(sorted(map(repr, found))).encode()).hexdigest()
+
+
+def contents(house):
+    return {path: path.read_bytes() for path in house.store.root.rglob("*") if path.is_file()}
+
+
+def test_read_only_it_gives_the_rows_that_it_gave_and_stays_as_it_is(stored):
+    before = contents(stored)
+    for path in (stored.store.root, *stored.store.root.rglob("*")):
+        path.chmod(0o555)
+    assert {view: digest(stored, view) for view in VIEWS} == {view: VIEWS[view]["sha256"] for view in VIEWS}
+    assert contents(stored) == before  # The superuser could write all the same.
+
+
+def test_its_first_write_makes_it_format_2_with_the_same_files_and_rows(stored):
+    before = contents(stored)
+    del before[stored.store.marker_path]
+    assert json.loads(stored.store.snapshot_path(stored.restore(4)).read_text())["format"] == 2
+    assert before.items() <= contents(stored).items()
+    assert {view: digest(stored, view) for view in VIEWS} == {view: VIEWS[view]["sha256"] for view in VIEWS}
+
+
+def test_it_has_the_facts_that_readers_declare(stored, demo):
+    for dataset in stored.store.snapshot().datasets:
+        assert dataset.facts == demo.store.snapshot().dataset(dataset.name).facts
+
+
+def test_a_set_of_your_own_gets_its_roles_from_its_files(house, tmp_path):
+    records = [{"scene_id": split, "split": split, "future": line(8)} for split in ("mini_train", "mini_val")]
+    house.ingest(write_jsonl(tmp_path / "mine.jsonl", records), name="mine", rate=4)
+    snapshot = json.loads(house.store.snapshot_path(1).read_text())
+    (dataset,) = snapshot["datasets"]
+    known = ("licence", "use_limits", "horizon_s", "rate_hz", "published", "fields")
+    dataset["facts"] = {name: dataset["facts"][name] for name in known}
+    house.store.snapshot_path(1).write_text(json.dumps(snapshot | {"format": 1}))
+    assert house.store.snapshot().dataset("mine").facts.split_roles == {
+        "mini_train": "training",
+        "mini_val": "held_out",
+    }
+
+
+def test_no_column_added_since_displaces_a_field_of_your_own(stored, tmp_path):
+    """It covers each column that samples or a table gains from now on."""
+    added = {column.name for table in TABLES.values() for column in table.columns if column.since_format > 1}
+    added |= set(stored.sql("FROM samples").columns) - {*VIEWS["samples"]["columns"].split(), "maneuver"}
+    fields = dict.fromkeys(sorted(added | {"family", "horizon_s"}), "mine")
+    house = drivehouse.open(tmp_path / "own")
+    house.ingest(write_jsonl(tmp_path / "m.jsonl", [{"scene_id": "a", "future": line(8)} | fields]), name="m", rate=4)
+    assert house.sql("FROM samples").select(list(fields)).to_dicts() == [fields]
+
+
+@pytest.mark.parametrize("name", ["finetune", "sampled", "query"])
+def test_an_export_of_the_first_release_rebuilds(stored, tmp_path, name):
+    manifest = PROJECT / "tests" / "export" / "released_manifests" / f"{name}.json"
+    assert (
+        "Rebuilt with the same rows in the same order." in stored.export(tmp_path / "o", from_manifest=manifest).notes
+    )

@@ -90,7 +90,9 @@ def plan_mirror(session: Session, relation: ExportedRelation, columns: list[str]
     reached = [name for name in columns if mirror.reaches(schema.field(name))]
     is_mixed = "poses" in words and any(not Mirror(False, False).reaches(schema.field(name)) for name in reached)
     is_reworked = any(_reworks_y(item) for node in tree for item in node.get("select_list", []))
-    is_hidden = any(map(_may_hide_y, tree)) or (bool(words & _EGO_FRAME_WORDS) and not reached)
+    # Tables and subqueries are the nodes that can be sampled. Their names stand for whole rows.
+    rows = {node[key].lower() for node in tree if "sample" in node for key in ("alias", "table_name") if key in node}
+    is_hidden = any(_may_hide_y(node, rows) for node in tree) or (bool(words & _EGO_FRAME_WORDS) and not reached)
     if (reached or words & _EGO_FRAME_WORDS) and (is_mixed or is_reworked or is_hidden):
         raise DrivehouseError(
             "--y-right cannot tell which of this query's numbers are a path's y or heading: it has none, renames them, "
@@ -114,12 +116,15 @@ def _names(node: dict[str, Any]) -> set[str]:
     return {name.lower() for name in stated if isinstance(name, str) and re.fullmatch(r"\w+", name)}
 
 
-def _may_hide_y(node: dict[str, Any]) -> bool:
-    """Whether a node can rename columns without naming them, or turns a path into text."""
+def _may_hide_y(node: dict[str, Any], rows: set[str]) -> bool:
+    """Whether a node can rename columns without naming them, or turns a path, or one of `rows` whole, into text."""
     renames = node.get("column_name_alias") or node.get("rename_list") or node.get("aliases")
     renames_pattern = node.get("class") == "STAR" and node.get("columns") and node.get("alias")
     converts = node.get("class") == "CAST" or "json" in node.get("function_name", "")
-    converts_path = converts and any(_names(inner) & _EGO_FRAME_WORDS for inner in _nodes(node))
+    converts_path = converts and any(
+        _names(inner) & _EGO_FRAME_WORDS or inner.get("column_names", ["?"])[-1].lower() in rows
+        for inner in _nodes(node)
+    )
     return bool(renames or renames_pattern or converts_path or node.get("type") == "PIVOT")
 
 

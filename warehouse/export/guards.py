@@ -2,6 +2,7 @@
 
 import re
 
+from drivehouse.queries.definitions import definition_names
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.split_names import is_for_evaluation
 from drivehouse.queries.sqltext import fetch_rows, fetch_value, literal, quote_name
@@ -9,6 +10,7 @@ from drivehouse.warehouse.export.chosen_rows import ChosenRows
 from drivehouse.warehouse.export.options import SOURCE_SPLIT, shell_word
 from drivehouse.warehouse.export.splits import filled_splits
 from drivehouse.warehouse.export.statements import statement
+from drivehouse.warehouse.schema import TABLES
 
 
 def _narrowed(chosen: ChosenRows, condition: str) -> str:
@@ -34,6 +36,19 @@ def _if_unrelated(chosen: ChosenRows, dataset: str, other: str) -> str:
         f"\nIf {dataset} and {other} only number their scenes alike, ingest {undeclared} again with --family NAME, "
         "so that the two have different families."
     )
+
+
+def refuse_ignored_dataset(chosen: ChosenRows) -> None:
+    """Otherwise the rows of every dataset would be written, under the licence of the one that was named."""
+    relation, named = chosen.relation, set(chosen.options.dataset)
+    words = set(re.findall(r"\w+", relation.sql.lower()))
+    has_others = named and {dataset.name for dataset in chosen.session.snapshot.datasets} - named
+    reads_all = words & {*TABLES, *definition_names()} and "dataset" not in words
+    if has_others and reads_all and not relation.columns(("dataset", "scene_id")):
+        raise DrivehouseError(
+            "--dataset cannot filter these rows, since they have no column dataset. Select it in --query, or filter "
+            "on it there."
+        )
 
 
 def refuse_unusable_rows(chosen: ChosenRows, classes: list[str]) -> None:

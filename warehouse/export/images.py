@@ -36,7 +36,8 @@ def with_references(chosen: ChosenRows) -> str:
     holder = f"coalesce({stated_holder}, CASE WHEN {reference} = framed.image THEN framed.holder END, scene.dataset)"
     frame = "TRY_CAST(chosen.frame AS BIGINT)" if has_frames else "NULL"
     return (
-        f"(SELECT chosen.*, {reference} AS {_REFERENCE}, {holder} AS {HOLDER}, scene.dataset AS {_OWN_DATASET} "
+        f"(SELECT chosen.*, chosen.rowid, {reference} AS {_REFERENCE}, {holder} AS {HOLDER}, "
+        f"scene.dataset AS {_OWN_DATASET} "
         f"FROM {chosen.rows} AS chosen "
         f"LEFT JOIN {chosen.scenes} AS scene ON scene.number = chosen._export_scene "
         f"LEFT JOIN ({framed}) AS framed ON framed.number = chosen._export_scene AND framed.frame = {frame})"

@@ -1,9 +1,8 @@
 """Decides every row of an export and its split, without writing anything."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from drivehouse.queries.sqltext import Row, fetch_rows, quote_name
+from drivehouse.queries.sqltext import Row, fetch_rows
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export import counts, guards, images
 from drivehouse.warehouse.export.axes import Mirror, plan_mirror
@@ -30,16 +29,6 @@ class Plan:
     classes: list[Row]
     excluded_scenes: list[Scene]
     datasets: list[Dataset]  # Those whose data is in the rows.
-
-    def queries(self, split: str) -> Iterator[tuple[str, list[object]]]:
-        """Queries and their parameters that give a split's rows in order."""
-        columns = [*self.columns, *(images.REFERENCE_COLUMNS if self.options.images else ())]
-        yield (
-            f"SELECT {', '.join(map(quote_name, columns))} FROM {self.rows} "
-            f"WHERE _export_scene IN (SELECT number FROM {self.sizes} WHERE split = ?) "
-            f"ORDER BY {', '.join(map(quote_name, self.sort_key))}",
-            [split],
-        )
 
 
 def plan_export(

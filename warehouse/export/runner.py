@@ -16,6 +16,7 @@ from drivehouse.warehouse.export.axes import describe_axes
 from drivehouse.warehouse.export.card import dataset_card
 from drivehouse.warehouse.export.exclusion import scenes_of
 from drivehouse.warehouse.export.folder import check_contents, check_place, publishing
+from drivehouse.warehouse.export.guards import refuse_ignored_dataset
 from drivehouse.warehouse.export.manifest import CARD_NAME, MANIFEST_NAME, Manifest, read_manifest
 from drivehouse.warehouse.export.notes import caveats
 from drivehouse.warehouse.export.options import ExportOptions
@@ -63,7 +64,9 @@ def export(
 
 def _plan(session: Session, options: ExportOptions, dry_run: bool) -> Plan:
     scenes_to_exclude = [scene for name in options.exclude for scene in scenes_of(session, name)]
-    return plan_export(session, options, scenes_to_exclude, counts_only=dry_run)
+    plan = plan_export(session, options, scenes_to_exclude, counts_only=dry_run)
+    refuse_ignored_dataset(plan.chosen)
+    return plan
 
 
 def _replan(session: Session, recorded: Manifest, dry_run: bool) -> Plan:

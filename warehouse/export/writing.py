@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import pyarrow as pa
 
@@ -15,6 +15,7 @@ from drivehouse.warehouse.export.digest import ColumnDigests
 from drivehouse.warehouse.export.exclusion import recorded_name
 from drivehouse.warehouse.export.images import ImageEmbedder
 from drivehouse.warehouse.export.manifest import FORMAT_VERSION, Credit, Manifest, SnapshotStamp, Split, own_version
+from drivehouse.warehouse.export.ordered_rows import OrderedRows
 from drivehouse.warehouse.export.part_files import write_shards
 from drivehouse.warehouse.export.plan import Plan
 from drivehouse.warehouse.export.verification import verify_files
@@ -24,7 +25,9 @@ _BATCH_ROWS, _BATCH_ROWS_WITH_IMAGES = 8192, 16
 
 def write_splits(session: Session, plan: Plan, folder: Path) -> Manifest:
     try:
-        splits = {counts["split"]: _write_split(session, plan, counts, folder) for counts in plan.splits}
+        with TemporaryFile() as spool, session.explaining_errors():
+            rows = OrderedRows(plan, spool)
+            splits = {counts["split"]: _write_split(plan, rows, counts, folder) for counts in plan.splits}
     except pa.ArrowNotImplementedError as error:
         raise DrivehouseError(f"Parquet cannot hold one of the columns ({error}). Cast it in a --query.") from None
     planned = f"SELECT dataset, scene_id, split FROM {plan.sizes}"
@@ -54,14 +57,13 @@ def write_splits(session: Session, plan: Plan, folder: Path) -> Manifest:
     )
 
 
-def _write_split(session: Session, plan: Plan, counts: Row, folder: Path) -> Split:
+def _write_split(plan: Plan, rows: OrderedRows, counts: Row, folder: Path) -> Split:
     digests = ColumnDigests()
-    with ImageEmbedder(session) as embedder, session.explaining_errors():
+    with ImageEmbedder(plan.chosen.session) as embedder:
 
         def batches() -> Iterator[pa.RecordBatch]:
             size = _BATCH_ROWS_WITH_IMAGES if plan.options.images else _BATCH_ROWS
-            readers = (session.relation(*query).to_arrow_reader(size) for query in plan.queries(counts["split"]))
-            for batch in chain.from_iterable(readers):
+            for batch in rows.batches(counts["split"], size):
                 mirrored = plan.mirror.apply(batch) if plan.mirror else batch
                 finished = embedder.embed(mirrored) if plan.options.images else mirrored
                 digests.add(finished)

@@ -48,6 +48,13 @@ def _dictionary_columns(table: str) -> list[str]:
     return [column.name for column in columns if column.type == schema.TEXT] + times
 
 
+def _split_columns(table: str) -> list[str]:
+    """Single-precision floats compress faster, and by a third more, with their bytes regrouped."""
+    points = [".x.list.element", ".y.list.element"]
+    leaves = {schema.FLOAT: [""], schema.FLOAT_PATH: points, schema.ROUTE: points}
+    return [column.name + leaf for column in schema.TABLES[table].columns for leaf in leaves.get(column.type, ())]
+
+
 def _as_array(values: Any, arrow_type: pa.DataType, rows: int) -> pa.Array:
     if values is None:
         return pa.nulls(rows, arrow_type)
@@ -117,6 +124,7 @@ class TableWriter:
                 group.schema,
                 compression="zstd",
                 use_dictionary=_dictionary_columns(table),
+                use_byte_stream_split=_split_columns(table),
                 write_statistics=[field.name for field in group.schema if not pa.types.is_nested(field.type)],
                 store_schema=False,
             )
