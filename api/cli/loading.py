@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from drivehouse.cli.options import format_option, map_option, rate_option, with_warehouse, y_right_option
+from drivehouse.cli.options import format_option, placement_options, reading_options, with_warehouse
 from drivehouse.cli.output import note, print_report, shard_progress
 from drivehouse.house import Warehouse
 
@@ -33,15 +33,14 @@ def demo(house: Warehouse, no_dashboard: bool, scale: float, seed: int, output_f
 @click.option("--name", help="The dataset's name. Needed for your own trajectories.")
 @click.option("--replace", is_flag=True, help="Let a different source take a name that is in use.")
 @click.option("--skip-bad", is_flag=True, help="Keep the good rows, and list the others in the table rejects.")
-@rate_option
-@map_option
-@y_right_option
-@click.option("--workers", type=int, metavar="N", help="Shards to run at once. Default: one per core.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run the shards on this Dask cluster.")
+@click.option("--family", metavar="NAME", help="Datasets of different families never share a scene, whatever its id.")
+@reading_options
+@placement_options
 @format_option
 @with_warehouse
 def ingest(house: Warehouse, paths: tuple[str, ...], output_format: str | None, **options: Any) -> None:
-    """Load datasets. PATH is a dataset's folder or main file, a parent of several, or your own trajectories.
+    """Load datasets. PATH is a dataset's folder or main file, a parent of several, or your own trajectories:
+    files, folders or patterns, which together are one dataset.
 
     \b
     drivehouse ingest downloads/

@@ -20,29 +20,50 @@ format_option = click.option(
 )
 show_option = click.option("--show", metavar="SECTION", help="Print only this section of the report.")
 task_option = click.option("--task", type=click.Choice(TASKS), help="Default: what the submitted data holds.")
-rate_option = click.option(
-    "--rate",
-    type=float,
-    metavar="HZ",
-    help="Points per second, for rows without times; the first is at 1/HZ.",
-)
-y_right_option = click.option("--y-right", is_flag=True, help="The file's y points right: convert it to y left.")
 
 
 def _parse_renames(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    pairs = [pair.partition("=") for value in values for pair in value.split(",")]
-    if not all(ours.strip() and theirs for ours, _, theirs in pairs):
-        raise click.BadParameter("expected FIELD=THEIRS, such as waypoints=pred_xyz")
-    return {ours.strip(): theirs for ours, _, theirs in pairs}
+    renames: dict[str, str] = {}
+    for ours, sign, theirs in (pair.partition("=") for value in values for pair in value.split(",")):
+        if not (ours.strip() and sign):
+            raise click.BadParameter("expected FIELD=THEIRS, such as waypoints=pred_xyz")
+        if renames.setdefault(ours.strip().lower(), theirs) != theirs:
+            raise click.BadParameter(f"{ours} is given two names")
+    return renames
 
 
-map_option = click.option(
-    "--map",
-    multiple=True,
-    metavar="FIELD=THEIRS",
-    callback=_parse_renames,
-    help="Your name for a field. Repeatable.",
-)
+def reading_options(command: Command) -> Command:
+    """How a file of paths is to be read."""
+    kinds = click.Choice(["positions", "steps", "speed-curvature"])
+    options = (
+        click.option(
+            "--rate", type=float, metavar="HZ", help="Points per second, for rows without times; the first is at 1/HZ."
+        ),
+        click.option(
+            "--map",
+            multiple=True,
+            metavar="FIELD=THEIRS",
+            callback=_parse_renames,
+            help="Your name for a field; or nothing, to pass it over. Repeatable.",
+        ),
+        click.option(
+            "--points", type=kinds, default="positions", show_default=True, help="What each pair of numbers is."
+        ),
+        click.option(
+            "--scale", default=1.0, metavar="M", help="Metres per unit of length, such as 0.01 for centimetres."
+        ),
+        click.option("--y-right", is_flag=True, help="x points forward and y right."),
+        click.option("--x-right", is_flag=True, help="x points right and y forward."),
+        click.option("--x-left", is_flag=True, help="x points left and y forward."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def placement_options(command: Command) -> Command:
+    workers = click.option("--workers", type=int, metavar="N", help="Shards to run at once. Default: one per core.")
+    return workers(click.option("--scheduler", metavar="ADDRESS", help="Run the shards on this Dask cluster.")(command))
 
 
 def with_warehouse(command: Command) -> Command:

@@ -4,50 +4,48 @@ from typing import Any
 
 import click
 
-from drivehouse.cli.options import (
-    format_option,
-    map_option,
-    rate_option,
-    task_option,
-    with_warehouse,
-    y_right_option,
-)
+from drivehouse.cli.options import format_option, placement_options, reading_options, task_option, with_warehouse
 from drivehouse.cli.output import print_report
 from drivehouse.house import Warehouse
 
 
 @click.command()
-@click.argument("file")
-@click.option("--model", required=True, help="The model's name.")
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @click.option("--dataset", required=True, help="The dataset that it was run on.")
-@rate_option
-@map_option
+@click.option("--model", help="The model's name. Default, for one file: the file's.")
+@click.option("--each", is_flag=True, help="Each file is a model of its own, named after the file.")
+@reading_options
 @click.option("--variant", help="original or edited for Counterfactual; left or right for lane changes.")
 @task_option
-@y_right_option
+@click.option("--append", is_flag=True, help="Add frames to the model's submission.")
+@click.option("--replace", is_flag=True, help="Store it although it answers far fewer frames than before, or none.")
+@click.option("--as-is", is_flag=True, help="Store it although another reading fits the truth far better.")
+@placement_options
 @format_option
 @with_warehouse
-def submit(house: Warehouse, file: str, output_format: str | None, **options: Any) -> None:
-    """Store a model's paths or answers, from JSONL, a JSON array, Parquet or PSI's result JSON.
+def submit(house: Warehouse, sources: tuple[str, ...], output_format: str | None, **options: Any) -> None:
+    """Store a model's paths or answers. SOURCE is a file, folder or pattern of JSONL, JSON, CSV, Parquet or .npz.
 
     \b
     drivehouse submit out.jsonl --model mine --dataset de_eval --rate 10
+    drivehouse submit "out/rank*.jsonl.gz" --model mine --dataset de_eval --rate 2 --points steps --x-right
+    drivehouse submit runs --each --dataset de_eval --rate 10
     """
-    print_report(house.submit(file, **options), output_format)
+    print_report(house.submit(sources, **options), output_format)
 
 
 @click.command()
-@click.argument("file")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--dataset", default="counterfactual", show_default=True, help="The dataset whose hazards to correct.")
 @format_option
 @with_warehouse
-def correct(house: Warehouse, file: str, dataset: str, output_format: str | None) -> None:
-    """Correct hazard categories, from a CSV or JSONL file of scene_id and category. An empty one undoes it.
+def correct(house: Warehouse, files: tuple[str, ...], dataset: str, output_format: str | None) -> None:
+    """Correct hazard categories, from rows of scene_id and category. A blank changes nothing, and `undo` undoes one.
 
     \b
     drivehouse correct categories.csv
     """
-    print_report(house.correct(file, dataset=dataset), output_format)
+    print_report(house.correct(files, dataset=dataset), output_format)
 
 
 COMMANDS = (submit, correct)

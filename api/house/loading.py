@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
-from drivehouse.house.base import Base, PathLike, Progress, listed
+from drivehouse.house.base import Base, Progress
 from drivehouse.queries.report import Report
 
 if TYPE_CHECKING:
@@ -15,25 +15,32 @@ if TYPE_CHECKING:
 class Loading(Base):
     def ingest(
         self,
-        paths: PathLike | Sequence[PathLike],
+        paths: Any,
         *,
         name: str | None = None,
         replace: bool = False,
         skip_bad: bool = False,
         rate: float | None = None,
         map: Mapping[str, str] | None = None,
+        points: str = "positions",
+        scale: float = 1,
         y_right: bool = False,
+        x_right: bool = False,
+        x_left: bool = False,
+        family: str | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
         on_progress: Progress = lambda dataset, done, total: None,
     ) -> Report:
-        """Load every dataset found at `paths` in one commit. Returns the row count of each table."""
+        """Load every dataset at `paths`, or your own trajectories from memory. Returns the row count of each table."""
+        from drivehouse.ingest.parsing.conventions import Conventions
         from drivehouse.ingest.running.executors import Placement
         from drivehouse.ingest.running.given_paths import sources_at
         from drivehouse.ingest.running.runner import IngestOptions, ingest
 
         options = IngestOptions(replace, skip_bad, Placement(workers, scheduler, self.notify), self.notify, on_progress)
-        return ingest(self.store, sources_at(listed(paths), name, rate, map or {}, y_right, self.notify), options)
+        conventions = Conventions.of_options(rate, points, scale, y_right=y_right, x_right=x_right, x_left=x_left)
+        return ingest(self.store, sources_at(paths, name, conventions, map, family, self.notify), options)
 
     def demo(self, *, scale: float = 1, seed: int = 0) -> Report:
         """Write synthetic sources and models into the warehouse, and load them through the real readers."""

@@ -1,15 +1,18 @@
 """Opens input files, and names the ones that are not what their name says."""
 
 import gc
+import gzip
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO, cast
 
-from drivehouse.ingest.parsing.limits import MAX_LINE_BYTES, in_words
+from drivehouse.ingest.parsing.limits import MAX_JSON_FILE_BYTES, MAX_LINE_BYTES, in_words
 from drivehouse.queries.errors import InputError
 
 CUT_SHORT = "the file looks truncated or half-downloaded; download it again"
+GZIP_MAGIC = b"\x1f\x8b"
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -48,14 +51,40 @@ def read_whole(path: Path, max_bytes: int) -> bytes:
         return stream.read()
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    """Yield the lines that are not blank, with their numbers from 1."""
+@contextmanager
+def unpacked(path: Path) -> Iterator[IO[bytes]]:
+    """The file's bytes, through gzip if it is packed."""
     with open_input(path) as stream:
-        for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), b""), start=1):
-            if len(line) > MAX_LINE_BYTES:
-                raise InputError(path, f"the line is over the limit of {in_words(MAX_LINE_BYTES)}", number)
-            if line.strip(b" \t\r\n\xef\xbb\xbf"):
-                yield number, line
+        is_packed = stream.read(2) == GZIP_MAGIC
+        stream.seek(0)
+        try:
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if is_packed else stream
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(path, f"not a readable gzip file ({error}): {CUT_SHORT}") from None
+
+
+def read_limited(stream: IO[bytes], path: Path) -> bytes:
+    """All of a text that cannot be read line by line."""
+    if (
+        path.stat().st_size > MAX_JSON_FILE_BYTES
+        or len(data := stream.read(MAX_JSON_FILE_BYTES + 1)) > MAX_JSON_FILE_BYTES
+    ):
+        raise InputError(path, f"the file is over the limit of {in_words(MAX_JSON_FILE_BYTES)}; use JSONL or Parquet")
+    return data
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    with open_input(path) as stream:
+        yield from lines_of(stream, path)
+
+
+def lines_of(stream: IO[bytes], path: Path) -> Iterator[tuple[int, bytes]]:
+    """Yield the lines that are not blank, with their numbers from 1."""
+    for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), b""), start=1):
+        if len(line) > MAX_LINE_BYTES:
+            raise InputError(path, f"the line is over the limit of {in_words(MAX_LINE_BYTES)}", number)
+        if line.strip(b" \t\r\n\xef\xbb\xbf"):
+            yield number, line
 
 
 @contextmanager

@@ -1,10 +1,15 @@
-"""Turns the paths given to `ingest` into sources."""
+"""Turns what is given to `ingest` into sources."""
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from drivehouse.ingest.formats.reader import Source
+from drivehouse.ingest.parsing.conventions import Conventions
 from drivehouse.ingest.parsing.files import open_input
+from drivehouse.ingest.parsing.inputs import files_at, is_path, is_pattern, matches_of
 from drivehouse.ingest.running.discovery import (
     UNFINISHED_SUFFIXES,
     absolute,
@@ -18,34 +23,83 @@ from drivehouse.warehouse.store.transaction import Notify, ignore_note
 
 
 def sources_at(
-    paths: Sequence[str | os.PathLike[str]],
-    name: str | None,
-    rate_hz: float | None,
-    renames: Mapping[str, str],
-    y_right: bool,
+    given: Any,
+    name: str | None = None,
+    conventions: Conventions | None = None,
+    renames: Mapping[str, str] | None = None,
+    family: Any = None,
     notify: Notify = ignore_note,
 ) -> list[Source]:
-    if not paths:
-        raise DrivehouseError("Give at least one path to ingest.")
-    has_own_options = rate_hz is not None or bool(renames) or y_right
+    """`given` is a path, several, or your own trajectories in memory."""
+    conventions, renames = conventions or Conventions(), renames or {}
+    paths = paths_of(given)
+    if paths is None:
+        if name is None:
+            raise DrivehouseError("Data in memory needs a name: pass name=...")
+        # Only this reader needs Arrow's compute functions, which take long to load.
+        from drivehouse.ingest.formats.own import source_of_data
+
+        found = [source_of_data(given, conventions, renames)]
+    else:
+        found = _at_paths(paths, name, conventions, renames, notify)
+    if family:
+        found = [replace(source, facts=replace(source.facts, family=family)) for source in found]
+    return named_sources(found, name)
+
+
+def paths_of(given: Any) -> list[Path] | None:
+    """None for data in memory."""
+    if isinstance(given, list | tuple | set | frozenset) and all(map(is_path, given)):
+        if not given:
+            raise DrivehouseError("Nothing was given to read: no path, and no row.")
+        return [absolute(path) for path in (given if isinstance(given, Sequence) else sorted(given))]
+    return [absolute(given)] if is_path(given) else None
+
+
+def _at_paths(
+    paths: list[Path], name: str | None, conventions: Conventions, renames: Mapping[str, str], notify: Notify
+) -> list[Source]:
+    has_own_options = conventions != Conventions() or bool(renames)
     found: list[Source] = []
-    for path in map(absolute, paths):
-        if path.is_dir():
-            if has_own_options:
-                raise DrivehouseError(f"--rate, --map and --y-right are for a file of your own, not for {path}.")
-            found += sources_in(path, notify)
-            continue
-        if not path.exists() and not path.is_symlink():
-            raise InputError(path, "no such file or folder")
+    own: dict[Path, list[Path]] = {}
+    for given in paths:
+        for path in matches_of(given) if is_pattern(given) else [given]:
+            if known := _known_sources(path, name, has_own_options, notify):
+                found += known
+            else:
+                own.setdefault(given, []).append(path)
+    if own:
+        if name is None:
+            raise DrivehouseError(
+                f"{next(iter(own))} is no main file of a known dataset. To load it as your own trajectory set, give "
+                "--name, and --rate unless its rows have times. A model's output goes to `drivehouse submit`."
+            )
+        from drivehouse.ingest.formats.own import source_of_files
+
+        files = files_at([path for matches in own.values() for path in matches], notify)
+        found.append(source_of_files(list(own), files, conventions, renames))
+    return found
+
+
+def _known_sources(path: Path, name: str | None, has_own_options: bool, notify: Notify) -> list[Source]:
+    """None where the path holds trajectories of your own."""
+    if not os.path.lexists(path):
+        raise InputError(path, "no such file or folder")
+    if not path.is_dir():
         if path.name.endswith(UNFINISHED_SUFFIXES):
             raise half_downloaded(path)
         open_input(path).close()
-        if not has_own_options and (source := source_of_main_file(path)):
-            found.append(source)
-        else:
-            # Only this reader needs Arrow's compute functions, which take long to load.
-            from drivehouse.ingest.formats import own_trajectories
-            from drivehouse.ingest.timed_paths import Timing
-
-            found.append(own_trajectories.source(path, name, Timing(rate_hz, y_right), renames))
-    return named_sources(found, name)
+        source = None if has_own_options else source_of_main_file(path)
+        return [source] if source else []
+    try:
+        sources = sources_in(path, notify)
+    except DrivehouseError as error:
+        if name is None or isinstance(error, InputError):
+            raise
+        return []
+    if has_own_options:
+        raise DrivehouseError(
+            f"--rate, --map, --points and the axes are for trajectories of your own, but {path} holds the dataset "
+            f"{sources[0].name}. Leave them out, or name your own files."
+        )
+    return sources

@@ -1,118 +1,168 @@
 """A model's answers: a class, the answer to a LLaVA question, or whether it saw a hazard."""
 
-from typing import Any
+from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from drivehouse.ingest.parsing.decoding import Finite, convert, match_label, number_or_none, require_label
-from drivehouse.ingest.parsing.errors import BadValueError
-from drivehouse.ingest.records import OFFICIAL_TRACK, Batch, is_null
-from drivehouse.ingest.submissions.staging import Staging, staged_table
-from drivehouse.queries.evaluation.tasks import tasks_of
+from drivehouse.ingest.parsing.batch import Batch
+from drivehouse.ingest.parsing.columns import (
+    Faults,
+    floats,
+    mask,
+    nested,
+    number_lists,
+    offsets_of,
+    scalars,
+    scene_ids,
+    text_field,
+    whole_numbers,
+)
+from drivehouse.ingest.parsing.decoding import match_label
+from drivehouse.ingest.parsing.path_arrays import Array
+from drivehouse.ingest.submissions.keys import is_ego, labelled, read_variants, translated
+from drivehouse.ingest.submissions.options import SubmitOptions
+from drivehouse.queries.hazards.rules import CATEGORIES
 from drivehouse.queries.labels import TASK_LABELS, label_of_sentence
-from drivehouse.queries.sqltext import Row
+from drivehouse.warehouse.store.snapshot import Dataset
 
 _VERDICT_FIELDS, _TEXT_FIELDS = ("detected", "label", "probability"), ("text", "answer")
 ANSWER_FIELDS = (*_VERDICT_FIELDS, *_TEXT_FIELDS)
-FIELDS = ("task", "agent", "question_id", "box", *ANSWER_FIELDS)
+FIELDS = ("task", "question_id", "id", "box", "category", "intent", "intent_prob", *ANSWER_FIELDS)
+CONTENT = ("label", "probability", "text", "box", "category")
+_OFFICIAL_NAMES = {"intent": "label", "intent_prob": "probability"}
 _YES, _NO = ("true", "yes", "1", "1.0", "detected"), ("false", "no", "0", "0.0", "not_detected")
 
 
-def stage_answers(batch: Batch, staging: Staging) -> pa.Table:
-    columns = {name: batch.values(name) for name in (*FIELDS, "id", OFFICIAL_TRACK, "scene_id")}
-    # Output files often keep the truth beside the prediction, so where --map names an answer, no other counts.
-    is_hazard = "hazard" in tasks_of(staging.dataset)
-    for rivals in (_VERDICT_FIELDS, _TEXT_FIELDS) if is_hazard else (ANSWER_FIELDS,):
-        if staging.mapped & set(rivals):
-            columns |= {name: [None] * len(batch) for name in rivals if name not in staging.mapped}
-    answers = []
-    for row in range(len(batch)):
-        given = {name: None if is_null(values[row]) else values[row] for name, values in columns.items()}
-        try:
-            answers.append(_answer(given, staging))
-        except BadValueError as error:
-            raise batch.error(row, str(error)) from None
-        if answers[-1]["label"] is None:
-            said = next((given[name] for name in ANSWER_FIELDS if given[name] is not None), None)
-            staging.note_fault(batch, row, "null" if said is None else f"{said!r:.60}")
-    by_question = [answer["question_id"] is not None for answer in answers]
-    keys = staging.keys(batch, [answer["task"] for answer in answers], by_question)
-    return staged_table(keys | {name: [answer[name] for answer in answers] for name in answers[0]})
-
-
-def _answer(given: Row, staging: Staging) -> Row:
+def parse_answers(
+    batch: Batch, dataset: Dataset, options: SubmitOptions, faults: Faults, read: set[str]
+) -> tuple[Array, pa.Table]:
+    """One row per row of the batch. This adds the fields that it reads to `read`."""
+    is_official = batch.is_nested_by_agent and "crossing" in dataset.facts.tasks
+    batch = _with_one_answer(batch, dataset, options, is_official, read)
+    null = pa.nulls(len(batch), pa.string())
+    said = {name: text_field(batch, name) for name in ("detected", "label", *_TEXT_FIELDS)}
+    probability = floats(scalars(batch.columns.get("probability", null))[0])
+    probability = np.where((probability >= 0) & (probability <= 1), probability, np.nan)
     # A bare `id` names a question only in a row without a scene: elsewhere it is the row's own.
-    question_id = given["question_id"] or (given["id"] if given["scene_id"] is None else None)
-    task = _task(given, question_id is not None, staging)
-    text = next((given[name] for name in _TEXT_FIELDS if isinstance(given[name], str)), None)
-    probability = number_or_none(given["probability"])
-    if probability is not None and not 0 <= probability <= 1:
-        probability = None
-    answer = {
-        "task": task,
-        "agent": None,
-        "question_id": None,
-        "text": text,
-        "probability": probability,
-        "box": None,
-    }
-    if task == "hazard":
-        stated = given["label"] if given["detected"] is None else given["detected"]
-        return answer | {"label": _yes_or_no(stated, probability, "detected"), "box": _box(given["box"])}
-    if task != "crossing":
-        return answer | {"agent": "ego", "label": _label(given, task)}
-    staging.made_for.add("questions" if question_id else "official" if given[OFFICIAL_TRACK] else "votes")
-    return answer | {
-        "agent": None if given["agent"] is None else _agent(given["agent"]),
-        "question_id": None if question_id is None else str(question_id),
-        "label": _label(given, task) or _yes_or_no(given["label"], probability, "cross"),
-    }
+    bare_id = pc.if_else(text_field(batch, "scene_id").is_null(), text_field(batch, "id"), None)
+    question_id = pc.coalesce(text_field(batch, "question_id"), bare_id)
+    tasks = _tasks(batch, dataset, options, mask(question_id.is_valid()) | is_official, faults)
+    agent = text_field(batch, "agent", faults)
+
+    columns = dict.fromkeys(("variant", "agent", "question_id", "label", "category", "made_for"), null)
+    for task in tasks.unique().drop_null().to_pylist():
+        rows = mask(pc.equal(tasks, task))
+        own = {"variant": read_variants(batch, dataset, task, rows, options, faults, read)}
+        if task == "hazard":
+            own["label"] = _yes_or_no(pc.coalesce(said["detected"], said["label"]), probability, "detected")
+            own["category"] = translated(text_field(batch, "category"), lambda each: match_label(each, CATEGORIES))
+        elif task == "crossing":
+            own["label"] = pc.coalesce(
+                _label(said, task, rows, faults), _yes_or_no(said["label"], probability, "cross")
+            )
+            track = pc.replace_substring_regex(agent, r"-\d+$", "") if is_official else agent
+            own |= {
+                "agent": pc.replace_substring_regex(track, r"^(\d+)(\.0)?$", r"track_\1"),
+                "question_id": question_id,
+            }
+            own["made_for"] = pc.if_else(question_id.is_valid(), "questions", "official" if is_official else "votes")
+        else:
+            own |= {
+                "label": _label(said, task, rows, faults),
+                "agent": pc.if_else(is_ego(agent), None, agent).fill_null("ego"),
+            }
+        columns |= {name: pc.if_else(rows, values, columns[name]) for name, values in own.items()}
+
+    # Words for a category that is none of ours, such as "deer", are classed like any text.
+    own_words = pc.if_else(columns["category"].is_null(), text_field(batch, "category"), None)
+    text = pc.coalesce(said["text"], said["answer"], pc.if_else(pc.equal(tasks, "hazard"), own_words, None))
+    unreadable = pc.if_else(columns["label"].is_null(), pc.coalesce(said["detected"], said["label"]), None)
+    read.update(batch.names_of("scene_id"), batch.names_of("frame"), batch.names_of("agent"), ("task", "question_id"))
+    read.update(["id"] * (bare_id.null_count < len(batch)), ["box", "category"] * ("hazard" in dataset.facts.tasks))
+    return np.arange(len(batch)), pa.table(
+        columns
+        | {
+            "task": tasks,
+            "scene_id": scene_ids(batch, faults, required=mask(columns["question_id"].is_null())),
+            "frame": whole_numbers(batch, "frame", faults),
+            "probability": pa.array(probability, from_pandas=True),
+            "text": pc.coalesce(text, unreadable),
+            "box": _boxes(batch if "hazard" in dataset.facts.tasks else replace(batch, columns={})),
+        }
+    )
 
 
-def _task(given: Row, names_question: bool, staging: Staging) -> str:
-    offered = tuple(task for task in tasks_of(staging.dataset) if task != "trajectory")
-    stated = {require_label(str(task), offered, "task") for task in (given["task"], staging.task) if task}
-    if len(stated) > 1:
-        raise BadValueError(f"field task: {given['task']!r}, but --task is {staging.task}")
-    if stated:
-        return stated.pop()
-    if len(offered) == 1 or (names_question and "crossing" in offered):
-        return offered[0]
-    raise BadValueError(f"missing field task, one of {', '.join(offered)}; or give --task")
+def _with_one_answer(
+    batch: Batch, dataset: Dataset, options: SubmitOptions, is_official: bool, read: set[str]
+) -> Batch:
+    """Output files often keep the truth beside the prediction, so where --map names an answer, no other counts."""
+    columns, mapped = dict(batch.columns), {ours for ours, theirs in options.renames.items() if theirs}
+    for theirs, ours in _OFFICIAL_NAMES.items() if is_official and not mapped & set(ANSWER_FIELDS) else ():
+        if theirs in columns:
+            columns[ours] = columns.pop(theirs)
+            read.add(theirs)
+    for rivals in (_VERDICT_FIELDS, _TEXT_FIELDS) if "hazard" in dataset.facts.tasks else (ANSWER_FIELDS,):
+        if mapped & set(rivals):
+            columns = {name: column for name, column in columns.items() if name in mapped or name not in rivals}
+    read.update(columns.keys() & ANSWER_FIELDS)
+    return replace(batch, columns=columns)
 
 
-def _label(given: Row, task: str) -> str | None:
+def _tasks(batch: Batch, dataset: Dataset, options: SubmitOptions, is_crossing: Array, faults: Faults) -> pa.Array:
+    offered = tuple(task for task in dataset.facts.tasks if task != "trajectory")
+    stated = text_field(batch, "task", faults)
+    tasks = labelled(stated, offered, "task", np.ones(len(batch), dtype=bool), faults)
+    if options.task:
+        faults.add(mask(pc.not_equal(tasks, options.task)), f"field task: --task is {options.task}", stated)
+    if options.task or len(offered) == 1:
+        return tasks.fill_null(options.task or offered[0])
+    if "crossing" in offered:
+        tasks = pc.coalesce(tasks, pc.if_else(is_crossing, "crossing", None))
+    if any(name in batch.columns for name in ANSWER_FIELDS):  # Else the missing answer is what to report.
+        faults.add(mask(tasks.is_null()), f"missing field task, one of {', '.join(offered)}; or give --task")
+    return tasks
+
+
+def _label(said: dict[str, pa.Array], task: str, rows: Array, faults: Faults) -> pa.Array:
     """The class that the label field gives or, without one, the model's words."""
-    read = {
-        name: match_label(said.strip().rstrip("."), TASK_LABELS[task]) or label_of_sentence(said, task)
-        for name in ("label", *_TEXT_FIELDS)
-        if isinstance(said := given[name], str)
-    }
-    if len(set(read.values()) - {None}) > 1 or ("label" not in read and len(set(read.values())) > 1):
-        raise BadValueError(
-            f"the fields {' and '.join(read)} differ, and one may hold the truth. Say which is the model's with "
-            "--map label=THEIRS"
+
+    def class_of(words: str) -> str | None:
+        return match_label(words.strip().rstrip("."), TASK_LABELS[task]) or label_of_sentence(words, task)
+
+    label, text, answer = (translated(said[name], class_of) for name in ("label", *_TEXT_FIELDS))
+    has_label, has_both = (
+        mask(said["label"].is_valid()),
+        mask(said["text"].is_valid()) & mask(said["answer"].is_valid()),
+    )
+    for names, differ in (
+        ("label and text", mask(pc.not_equal(label, text))),
+        ("label and answer", mask(pc.not_equal(label, answer))),
+        ("text and answer", ~has_label & has_both & mask(pc.not_equal(text.fill_null(""), answer.fill_null("")))),
+    ):
+        reason = (
+            f"the fields {names} differ, and one may hold the truth. Say which is the model's with --map label=THEIRS"
         )
-    return read.get("label") if given["label"] is not None else next(iter(read.values()), None)
+        faults.add(rows & differ, reason)
+    return pc.if_else(has_label, label, pc.coalesce(text, answer))
 
 
-def _yes_or_no(stated: Any, probability: float | None, label: str) -> str | None:
+def _yes_or_no(stated: pa.Array, probability: Array, label: str) -> pa.Array:
     """`label` or its negation, from a flag or, without one, from a probability."""
-    if stated is None and probability is not None:
-        stated = probability >= 0.5
-    word = str(stated).strip().rstrip(".").lower()
-    return label if word in _YES else f"not_{label}" if word in _NO else None
+
+    def verdict(words: str) -> str | None:
+        word = words.strip().rstrip(".").lower()
+        return label if word in _YES else f"not_{label}" if word in _NO else None
+
+    likelier = pc.if_else(pa.array(probability >= 0.5, mask=np.isnan(probability)), label, f"not_{label}")
+    return pc.if_else(stated.is_valid(), translated(stated, verdict), likelier)
 
 
-def _agent(stated: Any) -> str:
-    number = number_or_none(stated)
-    return f"track_{number:.0f}" if number is not None and number.is_integer() else str(stated)
-
-
-def _box(stated: Any) -> list[float] | None:
+def _boxes(batch: Batch) -> pa.Array:
     """A box that is not four finite numbers in order overlaps nothing."""
-    try:
-        box: tuple[float, ...] = convert(stated, tuple[Finite, Finite, Finite, Finite])
-    except BadValueError:
-        return None
-    return list(box) if box[0] <= box[2] and box[1] <= box[3] else None
+    counts, values = number_lists(batch.columns.get("box", pa.nulls(len(batch))))
+    boxes = np.full((len(batch), 4), np.nan)
+    boxes[counts == 4] = values[offsets_of(counts)[:-1][counts == 4, None] + np.arange(4)]
+    is_sound = (np.abs(boxes) <= 1e15).all(axis=1) & (boxes[:, :2] <= boxes[:, 2:]).all(axis=1)
+    return pc.if_else(is_sound, nested([np.full(len(batch), 4)], boxes.ravel()), None)

@@ -1,56 +1,209 @@
-"""Matches staged rows to the dataset's keys, and refuses what cannot be scored without guessing."""
+"""Matches submitted rows to the dataset's items, and refuses what cannot be matched without guessing."""
 
-from drivehouse.ingest.records import error_at
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from drivehouse.ingest.parsing.columns import mask
+from drivehouse.ingest.parsing.path_arrays import Array
+from drivehouse.ingest.submissions.keys import KEY_COLUMNS, is_ego
+from drivehouse.ingest.submissions.options import Output
+from drivehouse.ingest.submissions.parse import Parsed
 from drivehouse.queries.errors import DrivehouseError
-from drivehouse.queries.sqltext import Connection, Row, fetch_rows, report_sql
+from drivehouse.queries.sqltext import Row, quote_text
+from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.store.snapshot import Dataset
+from drivehouse.warehouse.truth import Truth
 
-_KEY = "task, variant, scene_id, frame, agent, question_id"
+Board = tuple[str, str | None]  # A task and a variant: what one submission is for.
+_ROWS_AT_ONCE = 1_000_000
+_ANSWERABLE = """
+    SELECT DISTINCT task, scene_id, frame, agent, '' AS question_id FROM intents WHERE dataset = $dataset
+    UNION ALL SELECT 'crossing', scene_id, frame, agent, question_id FROM questions WHERE dataset = $dataset
+    UNION ALL SELECT 'hazard', scene_id, frame, NULL, '' FROM hazards WHERE dataset = $dataset
+    ORDER BY ALL"""
 
 
-def match(connection: Connection, dataset: str, origin: str, unit: str) -> list[Row]:
-    """Create _matches from the view _staged. Returns the matched and unknown rows of each task and variant."""
-    tasks = [row["task"] for row in fetch_rows(connection, "SELECT DISTINCT task FROM _staged")]
-    sql = f"CREATE OR REPLACE TEMP TABLE _matches AS {report_sql('match_submission')}"
-    connection.execute(sql, {"dataset": dataset, "tasks": tasks})
+class Items:
+    """What can be answered: the rows of a table of keys, found by whichever of its columns a row states."""
 
-    for row in fetch_rows(
-        connection,
-        "SELECT number, count(*) AS fits, count(DISTINCT scene_id) AS scenes, count(DISTINCT frame) AS frames "
-        "FROM _matches WHERE number IN (SELECT number FROM _matches GROUP BY number HAVING count(*) > 1) "
-        "GROUP BY number ORDER BY number LIMIT 1",
-    ):
-        field = "scene_id" if row["scenes"] > 1 else "frame" if row["frames"] > 1 else "agent"
-        reason = f"missing field {field}: without it the row fits {row['fits']} items of {dataset}"
-        raise error_at(origin, unit, row["number"], reason)
+    def __init__(self, keys: pa.Table) -> None:
+        self.keys = keys
+        self.subjects: pa.Array | None = None  # Whose path each is, where that is not the ego's.
+        self._values: dict[str, pa.Array] = {}
+        self._indexes: dict[tuple[str, ...], tuple[Array, Array]] = {}
 
-    for row in fetch_rows(
-        connection,
-        f"SELECT {_KEY}, min(number, 2) AS numbers FROM _matches "
-        f"WHERE hash({_KEY}) IN (SELECT hash({_KEY}) FROM _matches GROUP BY ALL HAVING count(*) > 1) "
-        "GROUP BY ALL HAVING count(*) > 1 ORDER BY numbers[2] LIMIT 1",
-    ):
-        first, second = row["numbers"]
-        reason = f"a duplicate of {unit} {first} ({_in_words(row)}). Several modes belong in one row"
-        raise error_at(origin, unit, second, reason)
+    def _codes(self, table: pa.Table, names: Sequence[str]) -> Array:
+        """One number for each row's key; negative if a part of it is in no item."""
+        codes, is_known = np.zeros(len(table), dtype=np.int64), np.ones(len(table), dtype=bool)
+        for name in names:
+            if name not in self._values:
+                column = self.keys[name]
+                is_encoded = pa.types.is_dictionary(column.type)
+                self._values[name] = (
+                    pa.chunked_array([c.dictionary for c in column.chunks]).unique() if is_encoded else column.unique()
+                )
+            own = _positions(table[name], self._values[name])
+            codes *= len(self._values[name])
+            codes += own
+            is_known &= own >= 0
+        codes[~is_known] = -1
+        return codes
 
-    counts = fetch_rows(
-        connection,
-        "SELECT task, variant, count_if(is_known)::BIGINT AS matched, count_if(NOT is_known)::BIGINT AS unknown "
-        "FROM _matches GROUP BY ALL ORDER BY ALL",
+    def _find_by(self, given: pa.Table, names: tuple[str, ...]) -> tuple[Array, Array]:
+        if names not in self._indexes:
+            codes = self._codes(self.keys, names)
+            order = np.argsort(codes, kind="stable")
+            self._indexes[names] = codes[order], order.astype(np.int32)
+        (codes, order), wanted = self._indexes[names], self._codes(given, names)
+        # A search for sorted values stays in the processor's cache.
+        by_code = np.argsort(wanted)
+        first, fits = np.empty_like(wanted), np.empty_like(wanted)
+        first[by_code] = found = np.searchsorted(codes, wanted[by_code])
+        fits[by_code] = np.searchsorted(codes, wanted[by_code], side="right") - found
+        return np.where(fits > 0, order.take(first, mode="clip"), -1), fits
+
+    def find(self, given: pa.Table) -> tuple[Array, Array]:
+        """For each row, an item that it fits or -1, and how many it fits."""
+        items, fits = np.full(len(given), -1), np.zeros(len(given), dtype=np.int64)
+        if not len(self.keys):
+            return items, fits
+        stated = {}
+        for name in self.keys.column_names:
+            stated[name] = given["variant" if name == "side" else name]
+        if "question_id" in stated:  # A question's id says all the rest.
+            is_asked = stated["question_id"].is_valid()
+            stated |= {name: pc.if_else(is_asked, None, stated[name]) for name in ("frame", "agent")}
+            stated["question_id"] = stated["question_id"].fill_null("")
+        table = pa.table(stated)
+        forms = np.sum([mask(column.is_valid()) * 2**bit for bit, column in enumerate(table.columns)], axis=0)
+        for form in np.flatnonzero(np.bincount(forms)):
+            rows = forms == form
+            names = tuple(name for bit, name in enumerate(stated) if form >> bit & 1)
+            items[rows], fits[rows] = self._find_by(table if rows.all() else table.filter(rows), names)
+        return items, fits
+
+
+def _positions(column: pa.ChunkedArray, values: pa.Array) -> Array:
+    if not pa.types.is_dictionary(column.type):
+        return np.asarray(pc.index_in(column, values).fill_null(-1))
+    found = np.asarray(
+        pc.index_in(pa.chunked_array([chunk.dictionary for chunk in column.chunks]), values).fill_null(-1)
     )
-    if not any(row["matched"] for row in counts):
-        theirs = fetch_rows(connection, "SELECT scene_id, frame FROM frames WHERE dataset = ? LIMIT 1", [dataset])
-        raise DrivehouseError(
-            f"{origin}: no row matches {dataset}. The first has {first_unknown(connection)}; "
-            f"a frame of {dataset} has {_in_words(theirs[0])}."
+    starts = np.cumsum([0, *(len(chunk.dictionary) for chunk in column.chunks)])
+    return np.concatenate(
+        [found[start:][np.asarray(chunk.indices)] for start, chunk in zip(starts, column.chunks, strict=False)]
+    )
+
+
+def items_of(session: Session, dataset: Dataset, are_paths: bool) -> Items:
+    if not are_paths:
+        return Items(session.relation(_ANSWERABLE, {"dataset": dataset.name}).to_arrow_table())
+    items = Items(Truth(session.store, dataset).keys())
+    if names := [name for name in ("subject", "agent", "track_id", "agent_id") if name in dataset.facts.fields]:
+        subject = f"coalesce({', '.join(f'extra ->> {quote_text(name)}' for name in names)})"
+        sql = f"SELECT scene_id, frame, {subject} AS subject FROM frames WHERE dataset = ?"
+        frames: pa.Table = session.relation(sql, [dataset.name]).to_arrow_table()
+        items.subjects = frames["subject"].combine_chunks().take(np.argsort(items.find(frames)[0]))
+    return items
+
+
+@dataclass
+class Matched:
+    items: Array  # For each row of the spool; -1 where it is not stored.
+    boards: Array  # Likewise, as a position in `tallies`.
+    tallies: dict[Board, Counter[str]] = field(default_factory=dict)  # Rows that are unknown, or of other_agents.
+    first_unknown: str = ""
+    other_agents: list[str] = field(default_factory=list)
+
+    def rows_of(self, board: Board) -> Array:
+        """In order of item, then as they were given."""
+        rows = np.flatnonzero((self.boards == list(self.tallies).index(board)) & (self.items >= 0))
+        return rows[np.argsort(self.items[rows], kind="stable")].astype(
+            np.int32 if len(self.items) < 2**31 else np.int64
         )
-    return counts
 
 
-def first_unknown(connection: Connection) -> str:
-    return _in_words(fetch_rows(connection, "FROM _matches WHERE NOT is_known ORDER BY number LIMIT 1")[0])
+def match(output: Output, parsed: Parsed, items: Items) -> Matched:
+    matched = Matched(np.empty(len(parsed.spool), np.int32), np.zeros(len(parsed.spool), np.int8))
+    start = 0
+    for given in _keys(parsed):
+        found, fits = items.find(given)
+        for row in np.flatnonzero(fits > 1)[:1]:
+            name = next(name for name in ("scene_id", "frame", "agent") if not given[name][row].is_valid)
+            reason = f"missing field {name}: without it the row fits {fits[row]} items of {output.options.dataset}"
+            raise parsed.error(given.slice(row, 1), reason)
+        is_other = _are_other_agents(given, found, items)
+        is_unknown = (found < 0) & ~is_other
+        if is_unknown.any() and not matched.first_unknown:
+            matched.first_unknown = in_words(given.slice(is_unknown.argmax(), 1).to_pylist()[0])
+        matched.other_agents += given["agent"].filter(is_other).unique()[:3].to_pylist()
+        is_row = np.asarray(given["position"]) == 0 if parsed.are_paths else True
+        for board, rows in _boards(given):
+            tally = matched.tallies.setdefault(board, Counter())
+            tally.update(
+                unknown=int((rows & is_row & is_unknown).sum()), other_agents=int((rows & is_row & is_other).sum())
+            )
+            matched.boards[start : start + len(given)][rows] = list(matched.tallies).index(board)
+        matched.items[start : start + len(given)] = np.where(is_other, -1, found)
+        start += len(given)
+    if (matched.items < 0).all():
+        raise _nothing_matches(output, matched, items)
+    return matched
 
 
-def _in_words(key: Row) -> str:
-    names = ("question_id", "scene_id", "frame", "agent", "variant")
-    return ", ".join(f"{name} {key[name]!r}" for name in names if key.get(name) is not None)
+def _keys(parsed: Parsed) -> Iterator[pa.Table]:
+    pages: list[pa.Table] = []
+    for page in parsed.spool:
+        pages.append(
+            page.select([name for name in (*KEY_COLUMNS, "position", "input", "number") if name in page.column_names])
+        )
+        if sum(map(len, pages)) >= _ROWS_AT_ONCE:
+            yield pa.concat_tables(pages)
+            pages = []
+    if pages:
+        yield pa.concat_tables(pages)
+
+
+def _boards(given: pa.Table) -> Iterator[tuple[Board, Array]]:
+    def among(name: str, value: str | None) -> Array:
+        return mask(given[name].is_null() if value is None else pc.equal(given[name], value))
+
+    has_tasks = "task" in given.column_names
+    for task in given["task"].unique().to_pylist() if has_tasks else ["trajectory"]:
+        for variant in given["variant"].unique().to_pylist():
+            if (rows := among("variant", variant) & (among("task", task) if has_tasks else True)).any():
+                yield (task, variant), rows
+
+
+def _are_other_agents(given: pa.Table, found: Array, items: Items) -> Array:
+    agent = given["agent"].combine_chunks()
+    is_stated = mask(agent.is_valid())
+    if not is_stated.any():
+        return is_stated
+    if "task" in given.column_names:
+        return np.asarray(is_stated & ~is_ego(agent) & mask(pc.not_equal(given["task"], "crossing")))
+    if items.subjects is None:
+        return np.asarray(is_stated & ~is_ego(agent))
+    subject = items.subjects.take(np.maximum(found, 0)).fill_null("ego")
+    return np.asarray(is_stated & (found >= 0) & ~mask(pc.equal(agent, subject)) & ~(is_ego(agent) & is_ego(subject)))
+
+
+def _nothing_matches(output: Output, matched: Matched, items: Items) -> DrivehouseError:
+    start = f"{output.origin}: no row matches {output.options.dataset}."
+    if matched.other_agents:
+        return DrivehouseError(
+            f"{start} They are about other agents, such as {matched.other_agents[0]!r}, and only the "
+            "frame's own subject is scored. If every row is about that, pass the field over with --map agent="
+        )
+    theirs = f"; one of its own has {in_words(items.keys.slice(0, 1).to_pylist()[0])}" if len(items.keys) else ""
+    return DrivehouseError(f"{start} The first has {matched.first_unknown}{theirs}.")
+
+
+def in_words(key: Row) -> str:
+    names = ("question_id", "scene_id", "frame", "agent", "variant", "side")
+    return ", ".join(f"{name} {key[name]!r}" for name in names if key.get(name) not in (None, ""))

@@ -1,66 +1,195 @@
-"""A model's predicted paths, as one staged row per mode."""
+"""A model's paths: parsed as one row per mode, then converted to rows of `predictions`."""
 
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from drivehouse.ingest.parsing.decoding import Finite, convert
-from drivehouse.ingest.parsing.errors import BadValueError
+from drivehouse.ingest.parsing.batch import LOG_WEIGHTS, Batch
+from drivehouse.ingest.parsing.blocks import (
+    MAX_SPEED_MPS,
+    Habits,
+    blocks_of,
+    check_times,
+    path_column,
+    path_part,
+    too_fast,
+)
+from drivehouse.ingest.parsing.columns import (
+    Faults,
+    mask,
+    number_lists,
+    offsets_of,
+    owners_of,
+    scene_ids,
+    text_field,
+    whole_numbers,
+)
+from drivehouse.ingest.parsing.conventions import Conventions
+from drivehouse.ingest.parsing.modes import read_modes
 from drivehouse.ingest.parsing.path_arrays import Array
-from drivehouse.ingest.records import Batch, is_null
-from drivehouse.ingest.submissions.staging import Staging, staged_table
-from drivehouse.ingest.timed_paths import read_paths
+from drivehouse.ingest.submissions.keys import read_variants
+from drivehouse.ingest.submissions.options import SubmitOptions
+from drivehouse.warehouse.store.snapshot import Dataset
 
-FIELDS = ("waypoints", "probabilities", "t")
+FIELDS = ("waypoints", "probabilities", "t", "mode", "x", "y", "heading", "step", "side")
 
 
-def stage_paths(batch: Batch, staging: Staging) -> pa.Table:
-    keys = staging.keys(batch, ["trajectory"] * len(batch))
-    read = read_paths(batch, "waypoints", "t", staging.timing)
-    for row in sorted(read.without_times)[:1]:
-        raise batch.error(row, f"field waypoints: {read.without_times[row]}")
-    faults = dict(read.faults)
-    first_modes = np.cumsum(read.modes_per_row) - read.modes_per_row
-    probability = np.full(len(read.paths) + 1, np.nan)  # The last stands for a row without modes.
-    for row, stated in enumerate(batch.values("probabilities", "probability")):
-        if not is_null(stated) and row not in faults:
-            modes = read.modes_per_row[row]
-            try:
-                probability[first_modes[row] : first_modes[row] + modes] = _probabilities(stated, modes)
-            except BadValueError as error:
-                faults[row] = f"probabilities: {error}"
-    for row in sorted(faults):
-        staging.note_fault(batch, row, faults[row])
+def expected_points(dataset: Dataset, conventions: Conventions) -> int:
+    return round((dataset.facts.horizon_s or 0) * (conventions.rate_hz or 0))
 
-    # A failed row is kept as one mode without a path.
-    has_failed = np.isin(np.arange(len(batch)), list(faults))
-    modes_per_row = np.where(has_failed, 1, read.modes_per_row)
-    rows = np.repeat(np.arange(len(batch)), modes_per_row)
-    mode = np.arange(len(rows)) - (np.cumsum(modes_per_row) - modes_per_row)[rows]
-    position = np.where(has_failed[rows], -1, first_modes[rows] + mode)
-    columns = {name: pa.array(values).take(rows) for name, values in keys.items()}
-    return staged_table(
+
+def parse_paths(
+    batch: Batch, dataset: Dataset, options: SubmitOptions, faults: Faults, read: set[str]
+) -> tuple[Array, pa.Table]:
+    """One row per mode, and the row of the batch that each is from. This adds the fields that it reads to `read`."""
+    keys = {
+        "scene_id": scene_ids(batch, faults),
+        "frame": whole_numbers(batch, "frame", faults),
+        "variant": read_variants(batch, dataset, "trajectory", np.ones(len(batch), dtype=bool), options, faults, read),
+        "agent": text_field(batch, "agent", faults),
+        "mode_label": text_field(batch, "mode"),
+    }
+    axes = () if "waypoints" in batch.columns else ("x", "y", "heading")
+    read.update(
+        name for own in ("scene_id", "frame", "agent", "mode", "waypoints", "t", *axes) for name in batch.names_of(own)
+    )
+    modes = read_modes(batch, "waypoints", "t", expected_points(dataset, options.conventions))
+    rows = np.asarray(modes["row"])
+    if options.conventions.rate_hz is None:
+        hint = (
+            f" The truth's own rate is {dataset.facts.rate_hz:g} Hz; yours may differ." if dataset.facts.rate_hz else ""
+        )
+        is_untimed = mask(modes["t"].is_null()) & mask(modes["fault"].is_null())
+        faults.add(
+            rows[is_untimed],
+            f"field waypoints: no times. Give a field t, in seconds from the frame, or --rate HZ.{hint}",
+        )
+    counts = np.bincount(rows, minlength=len(batch))
+    weight, weight_faults = _weights(batch, counts, np.asarray(modes["weight"]), read)
+    columns = {name: column if len(rows) == len(batch) else column.take(rows) for name, column in keys.items()}
+    columns |= {name: modes[name] for name in modes.column_names if name not in ("row", "weight", "fault")}
+    return rows, pa.table(
         columns
         | {
-            "mode": mode,
-            "mode_rank": _ranks(rows, mode, probability[position]),
-            "probability": pa.array(probability[position], mask=np.isnan(probability[position])),
-            "path": read.paths.take(pa.array(position, mask=position < 0)),
+            "position": (np.arange(len(rows)) - offsets_of(counts)[rows]).astype(np.int16),
+            "modes": counts[rows].astype(np.int16),
+            "weight": weight,
+            "fault": pc.coalesce(modes["fault"].combine_chunks(), weight_faults.reasons().take(rows)),
         }
     )
 
 
-def _probabilities(stated: Any, modes: int) -> list[float]:
-    values: list[float] = convert(stated if isinstance(stated, list) else [stated], list[Finite])
-    if len(values) != modes:
-        raise BadValueError(f"{len(values)} for {modes} modes")
-    if min(values) < 0 or max(values) == 0:
-        raise BadValueError("they must not be negative or all 0; for logits, apply a softmax")
-    return values
+def _weights(batch: Batch, modes: Array, own: Array, read: set[str]) -> tuple[Array, Faults]:
+    """Each mode's weight, or NaN. A field that does not fit the modes may be something else, such as a row's score."""
+    faults, weights, is_given = Faults(len(batch)), own.copy(), np.zeros(len(batch), dtype=bool)
+    for name in batch.names_of("probabilities"):
+        counts, values = number_lists(batch.columns[name])
+        is_open = (counts > 0) & ~is_given
+        if name.startswith("probabilit"):
+            is_open &= (counts == modes) | (modes > 1)
+        else:
+            is_open &= ((counts == modes) | ((modes > 1) & (counts > 1))) & (not np.isposinf(values).all())
+        fits = is_open & (counts == modes)
+        faults.add(is_open & ~fits, f"{name}: expected one for each mode", pa.array(counts))
+        weights[np.repeat(fits, modes)] = values[np.repeat(fits, counts)]
+        is_given |= is_open
+        if is_open.any():
+            read.add(name)
+    return weights, faults
 
 
-def _ranks(rows: Array, mode: Array, probability: Array) -> Array:
-    ranks = np.empty_like(mode)
-    ranks[np.lexsort((mode, -np.nan_to_num(probability), rows))] = mode + 1
-    return ranks
+def are_logarithms(pages: Iterable[pa.Table], read: set[str]) -> bool:
+    """Log-probabilities and logits have negative values, and more than a few glitches among probabilities would."""
+    negative, stated, largest = 0, 0, -np.inf
+    for page in pages:
+        weights = np.asarray(page["weight"])
+        negative, stated = negative + (weights < 0).sum(), stated + (~np.isnan(weights)).sum()
+        largest = weights[np.isfinite(weights)].max(initial=largest)
+    return bool(read & set(LOG_WEIGHTS)) or bool(negative and (negative > 0.05 * stated or largest > 1))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one model's numbers are taken."""
+
+    conventions: Conventions
+    habits: Habits
+    has_log_weights: bool
+
+
+def convert(modes: pa.Table, reading: Reading) -> tuple[pa.StructArray, pa.Array]:
+    """Each mode's path, and its fault."""
+    faults, parts, conventions = Faults(len(modes)), [], reading.conventions
+    for block in blocks_of(modes, reading.habits, faults):
+        check_times(block, faults)
+        times_s = block.times_s(conventions.rate_hz)
+        x_m, y_m = conventions.positions(block.numbers[..., 0], block.numbers[..., 1], times_s)
+        kept = None if (times_s > 0).all() else np.broadcast_to(times_s > 0, x_m.shape)
+        with np.errstate(invalid="ignore", over="ignore"):
+            faults.add(
+                block.modes[~np.isfinite(x_m.sum(axis=1) + y_m.sum(axis=1))], "a value that is not a finite number"
+            )
+        if kept is not None:
+            faults.add(block.modes[~kept.any(axis=1)], "no point after t = 0")
+        faults.add(block.modes[too_fast(times_s, x_m, y_m, kept)], f"a step faster than {MAX_SPEED_MPS} m/s")
+        heading_rad = None if block.heading is None else conventions.heading(block.heading)
+        parts.append((block.modes, path_part(times_s, x_m, y_m, heading_rad, kept)))
+    return path_column(len(modes), parts), faults.reasons()
+
+
+def as_predictions(modes: pa.Table, reading: Reading) -> pa.Table:
+    """From converted modes, in order of `item` and mode. A frame with a fault in any is kept as one without a path."""
+    items = np.asarray(modes["item"])
+    starts = np.flatnonzero(np.diff(items, prepend=-1))
+    counts = np.diff(starts, append=len(items))
+    frame = owners_of(counts)
+    faults = Faults(len(modes))
+    faults.add(mask(modes["fault"].is_valid()), modes["fault"].combine_chunks())
+    probability = _probabilities(np.asarray(modes["weight"]), starts, frame, reading.has_log_weights, faults)
+    mode = np.arange(len(items)) - starts[frame]
+    rank = mode + 1
+    if len(starts) < len(items):
+        rank[np.lexsort((mode, -np.nan_to_num(probability), frame))] = mode + 1
+    columns = {name: modes[name] for name in ("item", "input", "number", "path")}
+    if not faults.found.any():
+        null = pa.nulls(len(modes), pa.string())
+        return pa.table(
+            columns
+            | {
+                "mode": mode,
+                "mode_rank": rank,
+                "probability": pa.array(probability, from_pandas=True),
+                "fault": null,
+                "text": null,
+            }
+        )
+    has_failed = np.logical_or.reduceat(faults.found, starts)[frame]
+    is_first_fault = faults.found & (np.cumsum(faults.found) - offsets_of(faults.found)[starts][frame] == 1)
+    columns |= {
+        "mode": np.where(has_failed, 0, mode),
+        "mode_rank": np.where(has_failed, 1, rank),
+        "probability": pa.array(probability, mask=has_failed | np.isnan(probability)),
+        "path": modes["path"].take(pa.array(np.arange(len(modes)), mask=has_failed)),
+        "fault": faults.reasons(),
+        "text": pc.if_else(has_failed, modes["text"].combine_chunks(), None),
+    }
+    return pa.table(columns).filter(~has_failed | is_first_fault)
+
+
+def _probabilities(weights: Array, starts: Array, frame: Array, are_logs: bool, faults: Faults) -> Array:
+    if np.isnan(weights).all():
+        return weights
+    is_given = np.logical_or.reduceat(~np.isnan(weights), starts)[frame]
+    with np.errstate(invalid="ignore"):
+        if are_logs:
+            weights = np.exp(weights - np.maximum.reduceat(weights, starts)[frame])
+            weights /= np.add.reduceat(weights, starts)[frame]
+        faults.add(is_given & ~np.isfinite(weights), "probabilities: a value that is not a finite number")
+        # A lone mode is scored whatever its weight.
+        is_alone = np.bincount(frame)[frame] == 1
+        is_unusable = (weights < 0) | (np.add.reduceat(weights, starts)[frame] == 0)
+    faults.add(is_unusable & ~is_alone, "probabilities: negative, or all 0")
+    return np.where(is_unusable, np.nan, weights)

@@ -1,156 +1,113 @@
-"""Submit: stage a model's output, match it to the dataset, and commit it."""
+"""Submit: parse each model's output, match, convert and score it, judge its reading, and commit all at once."""
 
-import os
-import uuid
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-import pyarrow.parquet as pq
+import numpy as np
 
-from drivehouse.ingest.parsing.files import without_cycle_collection
-from drivehouse.ingest.records import Batch, read_batches
-from drivehouse.ingest.running.discovery import absolute
-from drivehouse.ingest.submissions import answers, paths
-from drivehouse.ingest.submissions.assessment import assess, notes_for
-from drivehouse.ingest.submissions.matching import match
-from drivehouse.ingest.submissions.staging import STAGED_SCHEMA, Staging
-from drivehouse.ingest.timed_paths import Timing
-from drivehouse.queries.errors import DrivehouseError, InputError, unknown_name
-from drivehouse.queries.evaluation.tasks import dataset_row, tasks_of
-from drivehouse.queries.labels import BASELINES
+from drivehouse.ingest.parsing.conventions import Conventions
+from drivehouse.ingest.running.executors import Placement
+from drivehouse.ingest.submissions import earlier, options, report
+from drivehouse.ingest.submissions.entry import Entry, matched_entries, write_entries
+from drivehouse.ingest.submissions.judging import misreading
+from drivehouse.ingest.submissions.options import Output
+from drivehouse.queries.errors import DrivehouseError, InputError
 from drivehouse.queries.report import Report
-from drivehouse.queries.sqltext import Row, fetch_value
-from drivehouse.warehouse.engine.session import Session
-from drivehouse.warehouse.engine.table_views import read_files_sql
-from drivehouse.warehouse.scores import with_current_scores
-from drivehouse.warehouse.store.folder import Store, file_sha256
-from drivehouse.warehouse.store.parquet import ROW_GROUP_ROWS, TableWriter, arrow_schema
-from drivehouse.warehouse.store.snapshot import Submission
-from drivehouse.warehouse.store.transaction import Notify, Transaction, writing
+from drivehouse.warehouse.scores import scores_key, with_current_scores
+from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.snapshot import DataFile, Scores, Snapshot, Submission
+from drivehouse.warehouse.store.transaction import Notify, Transaction, preparing
 
-_FIELDS = ("scene_id", "frame", "variant", *paths.FIELDS, *answers.FIELDS)
-_KEY_COLUMNS = ("scene_id", "frame", "agent")
+_NAMED_MODELS = 8
 
 
-@dataclass(frozen=True)
-class SubmitOptions:
-    model: str
-    dataset: str
-    task: str | None = None
-    variant: str | None = None
-    rate_hz: float | None = None
-    y_right: bool = False
-    renames: Mapping[str, str] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if not self.model.strip() or not self.model.isprintable():
-            raise DrivehouseError("--model needs a name of printable characters.")
-        if self.model in BASELINES:
-            raise DrivehouseError(f"'{self.model}' is the name of a built-in baseline. Choose another.")
+def submit(store: Store, outputs: Sequence[Output], placement: Placement) -> Report:
+    """Each output replaces, or adds to, its model's rows for the tasks and variants that it holds."""
+    with preparing(store, placement.notify) as draft:
+        entries = matched_entries(draft, outputs, placement)
+        baselines = write_entries(draft, entries, placement)
+        for entry in entries:
+            _require_sound_reading(entry)
+        with draft.committing() as transaction:
+            _require_same_datasets(entries, transaction.base)
+            if _appends_to_changed(entries, draft.base, transaction.base):
+                baselines = write_entries(transaction, entries, placement)
+            committed = _commit(transaction, entries, baselines)
+        return report.report_of(store, entries, transaction.base, committed)
 
 
-def submit(store: Store, data: Any, options: SubmitOptions, notify: Notify) -> Report:
-    """Replace this model's rows for the dataset, for each task and variant that `data` holds."""
-    with writing(store, notify) as transaction, Session(store, transaction.base) as session:
-        added, counts, staging = _store(transaction, session, data, options)
-        rows, added = assess(store, replace(transaction.base, submissions=tuple(added)), counts)
-        notes = notes_for(session, staging, rows, added, transaction.base)
-        _commit(transaction, added)
-    return Report(rows, notes)
+def _require_sound_reading(entry: Entry) -> None:
+    output, whole, mistake = entry.output, entry.all_written, None
+    if entry.reading and not output.options.as_is:
+        mistake = misreading(whole.samples, entry.reading.conventions, entry.reading.habits, entry.dataset.facts)
+    elif 0 < whole.largest_box_px <= 1 and not output.options.as_is:
+        mistake = "the boxes lie within 0 to 1, which looks normalised. Give them in pixels."
+    if mistake:
+        raise InputError(output.origin, f"it looks misread: {mistake} If it is meant as given, add --as-is.")
+    if len(whole.made_for) > 1:
+        raise InputError(output.origin, "it mixes answers to questions with answers about frames; split it")
+    if whole.tally["failed"] == whole.tally["matched"] > 0 and not output.options.replace:
+        raise DrivehouseError(
+            f"{output.origin}: none of its {whole.tally['failed']:,} outputs can be read. The first is "
+            f"{report.first_fault(entry, whole)}. If the model really failed every time, add --replace."
+        )
 
 
-def submit_all(store: Store, outputs: Sequence[tuple[Any, SubmitOptions]], notify: Notify) -> None:
-    """Store several outputs in one commit, without assessing them."""
-    with writing(store, notify) as transaction, Session(store, transaction.base) as session:
-        _commit(transaction, [s for output in outputs for s in _store(transaction, session, *output)[0]])
+def _require_same_datasets(entries: Sequence[Entry], base: Snapshot) -> None:
+    for entry in entries:
+        if base.dataset(entry.dataset.name).files != entry.dataset.files:
+            raise DrivehouseError(f"{entry.dataset.name} was ingested again while this ran. Submit again.")
 
 
-def _store(
-    transaction: Transaction, session: Session, data: Any, options: SubmitOptions
-) -> tuple[list[Submission], list[Row], Staging]:
-    file = absolute(data) if isinstance(data, str | os.PathLike) else None
-    staging = _staging(session, options)
-    staged = transaction.scratch / f"{uuid.uuid4().hex}.parquet"
-    last = _stage(file or data, staged, staging, options)
-    if len(staging.made_for) > 1:
-        raise InputError(last.origin, "it mixes answers to questions with answers about frames; split it")
-    session.execute(f"CREATE OR REPLACE TEMP VIEW _staged AS FROM {read_files_sql([staged])}")
-    counts = match(session, options.dataset, last.origin, last.unit)
-    source = transaction.store.portable(file) if file else last.origin
-    blank = Submission(options.model, options.dataset, "", None, source, file_sha256(file) if file else None, ())
-    added = [
-        _write(transaction, session, replace(blank, task=row["task"], variant=row["variant"]), staging)
-        for row in counts
-        if row["matched"]
-    ]
-    return added, counts, staging
-
-
-def _commit(transaction: Transaction, added: list[Submission]) -> None:
-    submissions = {submission.key: submission for submission in (*transaction.base.submissions, *added)}
-    models, datasets = (", ".join(dict.fromkeys(getattr(s, name) for s in added)) for name in ("model", "dataset"))
-    transaction.commit(
-        with_current_scores(transaction, replace(transaction.base, submissions=tuple(submissions.values()))),
-        f"submit {models} for {datasets}",
+def _appends_to_changed(entries: Sequence[Entry], began_on: Snapshot, base: Snapshot) -> bool:
+    """Another process may have appended its shard meanwhile, and the repeats of that are yet to be found."""
+    return any(
+        earlier.held_as(began_on, submission) != earlier.held_as(base, submission)
+        for entry in entries
+        for submission in entry.submissions.values()
+        if entry.output.options.append
     )
 
 
-def _staging(session: Session, options: SubmitOptions) -> Staging:
-    dataset = dataset_row(session, options.dataset)
-    if options.task not in (None, *tasks_of(dataset)):
-        raise unknown_name(f"task of {options.dataset}", str(options.task), tasks_of(dataset))
-    hint = f"The truth's own rate is {dataset['rate_hz']:g} Hz; yours may differ." if dataset["rate_hz"] else ""
-    timing = Timing(options.rate_hz, options.y_right, hint)
-    return Staging(dataset, options.task, options.variant, timing, frozenset(options.renames))
-
-
-def _stage(data: Any, path: Path, staging: Staging, options: SubmitOptions) -> Batch:
-    """Write every row to `path`. Returns the last batch, which says how to point at a row."""
-    last, seen, is_paths = None, set[str](), None
-    with (
-        pq.ParquetWriter(str(path), STAGED_SCHEMA, use_dictionary=False) as writer,
-        without_cycle_collection(),
-    ):
-        for last in filter(len, read_batches(data, options.renames, _FIELDS)):
-            seen |= set(last.columns)
-            is_paths = _holds_paths(last, staging) if is_paths is None else is_paths
-            writer.write_table((paths.stage_paths if is_paths else answers.stage_answers)(last, staging))
-    if last is None:
-        raise DrivehouseError(f"{data if isinstance(data, Path) else 'The data'} holds no rows.")
-    if not seen & ({"waypoints"} if is_paths else set(answers.ANSWER_FIELDS)):
-        expected = "waypoints" if is_paths else "detected" if "hazard" in tasks_of(staging.dataset) else "label"
-        raise InputError(last.origin, str(last.missing(expected)))
-    has_both = "waypoints" in seen and seen & {"detected", "label"} and len(tasks_of(staging.dataset)) > 1
-    if has_both and staging.task is None:
-        raise InputError(last.origin, "it holds answers and waypoints; submit it once for each, with --task")
-    return last
-
-
-def _holds_paths(batch: Batch, staging: Staging) -> bool:
-    tasks = tasks_of(staging.dataset)
-    if staging.task or "trajectory" not in tasks or len(tasks) == 1:
-        return (staging.task or tasks[0]) == "trajectory"
-    return not {"detected", "label"} & set(batch.columns) and (
-        "waypoints" in batch.columns or "task" not in batch.columns
+def _commit(transaction: Transaction, entries: Sequence[Entry], baselines: dict[str, list[DataFile]]) -> Snapshot:
+    base = transaction.base
+    added = [submission for entry in entries for submission in _submissions(transaction, entry)]
+    contents = replace(
+        base,
+        submissions=tuple({each.key: each for each in (*base.submissions, *added)}.values()),
+        datasets=tuple(
+            replace(each, scores=Scores(scores_key(each), tuple(baselines[each.name])))
+            if each.name in baselines
+            else each
+            for each in base.datasets
+        ),
     )
+    models, datasets = (list(dict.fromkeys(getattr(each, name) for each in added)) for name in ("model", "dataset"))
+    named = ", ".join(models) if len(models) <= _NAMED_MODELS else f"{len(models)} models"
+    return transaction.commit(with_current_scores(transaction, contents), f"submit {named} for {', '.join(datasets)}")
 
 
-def _write(transaction: Transaction, session: Session, submission: Submission, staging: Staging) -> Submission:
-    table = "predictions" if submission.task == "trajectory" else "answers"
-    names = [name for name in arrow_schema(table).names if name not in ("dataset", "model")]
-    columns = ", ".join(f"{'_matches' if name in _KEY_COLUMNS else '_staged'}.{name}" for name in names)
-    matched = (
-        "FROM _staged JOIN _matches USING (number) "
-        "WHERE is_known AND _staged.task = ? AND _staged.variant IS NOT DISTINCT FROM ?"
-    )
-    key = [submission.task, submission.variant]
-    modes = fetch_value(session, f"SELECT max(mode_rank) {matched}", key)
-    with TableWriter(transaction.store, transaction.new_folder(), submission.dataset) as writer:
-        # In order of scene, so that a query for some scenes skips the row groups of the others.
-        rows = session.relation(f"SELECT {columns} {matched} ORDER BY _matches.scene_id, _matches.frame, mode", key)
-        for batch in rows.to_arrow_reader(ROW_GROUP_ROWS):
-            writer.write(table, dict(zip(names, batch.columns, strict=True)) | {"model": submission.model})
-        made_for = min(staging.made_for) if submission.task == "crossing" else None
-        return replace(submission, files=writer.finish(), modes=modes, made_for=made_for)
+def _submissions(transaction: Transaction, entry: Entry) -> Iterator[Submission]:
+    options = entry.output.options
+    for board, written in entry.written.items():
+        if not written.tally.total():
+            continue
+        made_for = min(written.made_for, default=None)
+        submission = replace(entry.submissions[board], files=written.files, modes=written.modes, made_for=made_for)
+        before = earlier.held_as(transaction.base, submission)
+        if before and options.append:
+            yield earlier.appended(before, submission)
+            continue
+        if before and not options.replace:
+            answered = np.concatenate(written.answered)
+            earlier.require_nothing_lost(transaction.store, entry.output, before, entry.items, answered)
+        scores = Scores(scores_key(entry.dataset, written.files), written.score_files) if entry.reading else None
+        yield replace(submission, scores=scores)
+
+
+def SubmitOptions(model: str, dataset: str, rate_hz: float | None) -> Output:
+    return Output(model, (), options.SubmitOptions(dataset, conventions=Conventions(rate_hz)))
+
+
+def submit_all(store: Store, outputs: Sequence[tuple[object, Output]], notify: Notify) -> None:
+    submit(store, [replace(output, inputs=(file,)) for file, output in outputs], Placement(notify=notify))

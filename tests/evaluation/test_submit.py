@@ -8,7 +8,6 @@ import pytest
 from support import line, run, run_json, value, write_json, write_jsonl
 
 from drivehouse import DrivehouseError
-from drivehouse.ingest.synthetic import evaluation
 
 ROWS = [
     {"scene_id": "a", "frame": 1, "waypoints": line(10, y_m=1)},
@@ -101,6 +100,16 @@ def test_times_are_never_guessed(de, tmp_path):
         {"waypoints": [line(4), [[math.inf, 0]] * 24]},
         {"waypoints": [line(4), line(4)], "probabilities": [1]},
         {"waypoints": line(4, points=2), "t": [6, 3]},
+        {"waypoints": [*line(4)[:-1], [62, 0]]},
+        {"waypoints": [*line(4)[:5], [6], *line(4)[6:]]},
+        {"waypoints": [*line(4)[:5], ["six", 0], *line(4)[6:]]},
+        {"waypoints": np.ravel(line(4))[1:].tolist()},
+        {"waypoints": np.ravel(line(4))[3:].tolist()},
+        {"waypoints": [[x, y, 0, 4] for x, y in line(4)]},
+        {"waypoints": [[line(4)] * 2] * 3},
+        {"waypoints": [[point] * 6 for point in line(4)]},
+        {"waypoints": 5},
+        {"waypoints": {"plan": "go"}},
     ],
 )
 def test_a_bad_output_is_kept_as_the_models_failure(de, tmp_path, output):
@@ -128,8 +137,15 @@ def test_unknown_keys_are_reported(de):
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [
-        ([*ROWS, ROWS[0]], {}, "line 3: a duplicate of line 1"),
-        ([*ROWS, ROWS[1] | {"frame": None}], {}, "line 3: a duplicate of line 2"),
+        ([*ROWS, ROWS[0] | {"waypoints": line(9)}], {}, r"line 3: a duplicate of .*o\.jsonl, line 1"),
+        ([*ROWS, {"scene_id": "b", "waypoints": line(9)}], {}, "line 3: a duplicate of .*line 2"),
+        ([ROWS[0] | {"waypoints": "<Tensor at 0x7f>"}], {}, "none of its 1 outputs can be read.*<Tensor.*--replace"),
+        ([ROWS[0] | {"waypoints": [1, 0] * 18}], {}, "36 numbers in a flat list that may hold pairs or triples"),
+        ([ROWS[0] | {"track_id": 7}], {}, "other agents, such as '7'.*--map agent="),
+        (ROWS, {"y_right": True, "x_right": True}, "only one of --y-right and --x-right"),
+        (ROWS, {"append": True, "replace": True}, "not both"),
+        (ROWS, {"each": True}, "--model or --each"),
+        (ROWS, {"points": "step"}, "Did you mean 'steps'"),
         ([ROWS[0] | {"scene_id": "zz"}], {}, "no row matches de_eval"),
         ([ROWS[0] | {"frame": None}], {}, "line 1: missing field frame"),
         ([ROWS[0] | {"frame": 1.5}], {}, "line 1: field frame"),
@@ -154,30 +170,83 @@ def test_submitting_again_replaces_only_the_same_model_dataset_task_and_variant(
     row = {"scene_id": scene_id, "waypoints": line(5)}
     with pytest.raises(DrivehouseError, match="needs a variant, original or edited"):
         own_demo.submit([row], model="synthetic_planner", dataset="counterfactual", rate=4)
-    own_demo.submit([row], model="synthetic_planner", dataset="counterfactual", rate=4, variant="Edited")
+    own_demo.submit([row], model="synthetic_planner", dataset="counterfactual", rate=4, variant="Edited", replace=True)
     after = set(own_demo.sql(counts).rows())
     assert after - before == {("synthetic_planner", "counterfactual", "trajectory", "edited", 1)}
     assert len(before - after) == 1
 
 
-MISTAKES = {
-    "world coordinates": lambda xy: xy @ [[0, 1], [-1, 0]] + (350, -120),
-    "swapped": lambda xy: xy[:, ::-1],
-    "mirrored": lambda xy: xy * (1, -1),
-    "anchor point": lambda xy: np.vstack([(0, 0), xy]),
-    "wrong rate": lambda xy: xy * 0.4,
-    None: lambda xy: xy * 1.1 + 0.2,
-}
+def test_a_step_just_under_the_speed_limit_is_scored(de):
+    de.submit([ROWS[1] | {"waypoints": [*line(4)[:-1], [60, 0]]}], model="m", dataset="de_eval", rate=4)
+    assert scored(de) == [("b", 0, "ok", 36 / 24)]
 
 
-def test_classic_mistakes_are_named_at_submit_and_on_the_leaderboard(house, tmp_path):
-    evaluation.write(tmp_path / "de", records=60, images=0)
-    house.ingest(tmp_path / "de")
-    records = [json.loads(text) for text in (tmp_path / "de" / "dataset.jsonl").read_text().splitlines()]
-    for mistake, spoil in MISTAKES.items():
-        rows = [row | {"waypoints": spoil(np.array(row["ground_truth_waypoints"])[:, :2])} for row in records]
-        notes = " ".join(
-            house.submit(rows, model=f"m{len(str(mistake))}{str(mistake)[0]}", dataset="de_eval", rate=4).notes
-        )
-        assert [name for name in MISTAKES if name and name in notes] == ([mistake] if mistake else [])
-    assert any("mirrored" in note for note in house.leaderboard("de_eval").notes)
+def test_an_unreadable_answer_keeps_its_text(de):
+    said = "<think>[(1, 0), (2, 0)]</think> I would go [(3.7640.002)(4.0140.001)]"
+    de.submit(
+        [ROWS[0] | {"waypoints": json.dumps(line(10))}, ROWS[1] | {"waypoints": said}],
+        model="m",
+        dataset="de_eval",
+        rate=4,
+    )
+    assert de.sql("SELECT fault, text FROM predictions ORDER BY scene_id").rows() == [
+        (None, None),
+        ("a broken list", said),
+    ]
+
+
+def test_uneven_paths_and_unread_fields_are_reported(de):
+    rows = [ROWS[0] | {"frame": 0}, ROWS[0], ROWS[1] | {"waypoints": line(4, 20), "Weights": [1], "prompt": "go"}]
+    report = de.submit(rows, model="m", dataset="de_eval", rate=4)
+    assert (report.rows[0]["uneven"], report.rows[0]["too_short"]) == (1, 1)
+    assert any("not read: weights, prompt" in note for note in report.notes)
+
+
+@pytest.mark.parametrize(
+    ("field", "weights", "likelier"),
+    [
+        ("Probs", [0.25, 0.75], 0.75),
+        ("SCORES", [1, 3], 0.75),
+        ("confidences", [[0.25, 0.75]], 0.75),
+        ("scores", np.log([0.25, 0.75]).tolist(), 0.75),
+        ("probs", [-1, math.log(3) - 1], 0.75),
+        ("logits", [2, 2 + math.log(3)], 0.75),
+        ("log_probs", [-math.inf, 0], 1),
+    ],
+)
+def test_weights_under_any_name_and_scale(de, field, weights, likelier):
+    row = {"scene_id": "b", "waypoints": [line(4, y_m=3), line(4, y_m=0.5)], field: weights}
+    assert de.submit([row], model="m", dataset="de_eval", rate=4).notes == []
+    found = de.sql("SELECT ade, brier_min_fde FROM scores WHERE status = 'ok'").row(0)
+    assert found == pytest.approx((0.5, 0.5 + (1 - likelier) ** 2))
+
+
+def test_one_score_for_a_row_of_modes_is_no_probability(de):
+    row = {"scene_id": "b", "waypoints": [line(4, y_m=3), line(4, y_m=1)], "score": 0.9}
+    assert "not read: score" in de.submit([row], model="m", dataset="de_eval", rate=4).notes[0]
+    assert scored(de) == [("b", 0, "ok", 2)]
+
+
+@pytest.mark.parametrize("field", ["agent", "Track_ID"])
+def test_other_agents_are_counted_and_not_stored(de, field):
+    rows = [ROWS[0] | {field: "Ego"}, ROWS[0] | {field: "truck_7", "waypoints": line(3)}, ROWS[1] | {field: "truck_7"}]
+    (row,) = de.submit(rows, model="m", dataset="de_eval", rate=4).rows
+    assert (row["matched"], row["other_agents"], scored(de)) == (1, 2, [("a", 1, "ok", 1)])
+    de.submit([ROWS[1] | {field: 0}], model="n", dataset="de_eval", rate=4, map={"agent": ""})
+    assert value(de, "SELECT ade FROM scores WHERE model = 'n' AND status = 'ok'") == 2
+
+
+def test_the_subject_of_your_own_frames_may_be_a_track(house):
+    house.ingest(
+        [{"scene_id": s, "track_id": n, "future": line(4)} for s, n in (("b", 7), ("a", 8))], name="own", rate=4
+    )
+    rows = [
+        {"scene_id": s, "track_id": n, "waypoints": line(4, y_m=y)} for s in "ab" for y, n in enumerate(("AV", 7, 8))
+    ]
+    assert house.submit(rows, model="m", dataset="own", rate=4).rows[0]["other_agents"] == 4
+    assert scored(house) == [("a", 0, "ok", 2), ("b", 0, "ok", 1)]
+
+
+def test_a_model_that_stands_still_keeps_its_first_point(de):
+    de.submit([ROWS[1] | {"waypoints": [[0, 0]] * 24}], model="m", dataset="de_eval", rate=4)
+    assert scored(de) == [("b", 0, "ok", 12.5)]

@@ -6,6 +6,7 @@ import pickle
 import shutil
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -26,17 +27,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import de_record, de_source, line, write_json, write_jsonl
 
+import drivehouse
 from drivehouse import DrivehouseError
-from drivehouse.ingest.parsing.errors import BadValueError
-from drivehouse.ingest.records import read_batches
+from drivehouse.ingest.parsing.conventions import Conventions
 from drivehouse.ingest.running.given_paths import sources_at
 from drivehouse.ingest.running.shards import ShardJob, run_shard
-from drivehouse.ingest.submissions.answers import stage_answers
-from drivehouse.ingest.submissions.paths import stage_paths
-from drivehouse.ingest.submissions.staging import Staging
-from drivehouse.ingest.timed_paths import Timing
-from drivehouse.ingest.waypoints import parse_waypoint_text
 from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.transaction import Draft
 
 SEEDED = settings(
     derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -134,6 +131,7 @@ OWN_ROW = {
     "speed": 1,
     "image": "a.png",
     "note": "x",
+    "valid": [1, 1],
 }
 SOURCES = {
     "evaluation": lambda folder: de_source(folder, [de_record(note="x")]),
@@ -159,7 +157,7 @@ def test_readers(kind, data, skip_bad):
         store.data_folder.mkdir()
         files = sorted(file for file in (folder / "source").rglob("*") if file.is_file())
         spoil(data, files[data.draw(st.integers(0, len(files) - 1))])
-        (source,) = sources_at([path], "name", 4 if kind == "own" else None, {}, False)
+        (source,) = sources_at([path], "name", Conventions(4 if kind == "own" else None))
         for shard in source.plan(folder):
             receipt = run_shard(ShardJob(store, "name", source.root, shard, shard.identify(), skip_bad))
             assert not any(map(store.fault_of, receipt.files))
@@ -170,49 +168,57 @@ def test_readers(kind, data, skip_bad):
 
 
 SUBMISSIONS = {
-    "evaluation": (stage_paths, {"waypoints": [line(1, 2), line(2, 2)], "t": [1, 2], "probabilities": [0.5, 0.5]}),
-    "psi": (
-        stage_answers,
-        {"task": "crossing", "agent": "track_1", "label": "cross", "probability": 1, "question_id": "q"},
-    ),
-    "counterfactual": (stage_answers, {"variant": "edited", "detected": True, "text": "a dog", "box": [1, 2, 3, 4]}),
+    "de_eval": [
+        {"scene_id": "a", "frame": 0, "waypoints": [line(1, 2), line(2, 2)], "t": [1, 2], "probabilities": [0.5, 0.5]},
+        {"scene_id": "a", "waypoints": [{"x": 1, "y": 0, "t": 1}, {"x": 2, "y": 0, "t": 2}], "agent": "ego", "mode": 1},
+        {"scene_id": "a", "x": [[1, 2]], "y": [[0, 0]], "scores": [1]},
+        {"scene_id": "a", "x": 1, "y": 0, "t": 1, "mode": 0, "probability": 1},
+        {"a": {"0": {"waypoints": "[(1, 0), (2, 0)]"}}},
+    ],
+    "psi": [
+        {
+            "scene_id": "video_0001",
+            "frame": 1,
+            "task": "crossing",
+            "agent": "track_1",
+            "label": "cross",
+            "probability": 1,
+            "question_id": None,
+        }
+    ],
+    "counterfactual": [
+        {
+            "scene_id": "s1",
+            "variant": "edited",
+            "detected": True,
+            "text": "a dog",
+            "box": [1, 2, 3, 4],
+            "category": "animal",
+        }
+    ],
 }
 
 
-@pytest.mark.parametrize("kind", SUBMISSIONS)
-@SEEDED
+class AboutToCommitError(Exception):
+    pass
+
+
+@pytest.fixture(scope="module")
+def every_task(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("every-task")
+    house = drivehouse.open(folder / "lake", quiet=True)
+    house.ingest([SOURCES[kind](folder / kind) for kind in ("evaluation", "psi", "counterfactual")])
+    return house
+
+
+@pytest.mark.parametrize(("dataset", "row"), [(name, row) for name, rows in SUBMISSIONS.items() for row in rows])
+@settings(SEEDED, max_examples=25)
 @given(data=st.data())
-def test_submissions(kind, data):
-    stage, fields = SUBMISSIONS[kind]
-    row = {"scene_id": "a", "frame": 1} | fields
-    with tempfile.TemporaryDirectory() as folder:
-        file = write_jsonl(Path(folder) / "out.jsonl", [row, mutated(data, row)])
-        staging = Staging({"dataset": "d", "format": kind}, None, None, Timing(4))
-        try:
-            (staged,) = [stage(batch, staging) for batch in read_batches(file, {}, ())]
-        except DrivehouseError as error:
-            assert "out.jsonl, line 2" in str(error)
-        else:
-            assert set(staged["number"].to_pylist()) == {1, 2}
-
-
-@settings(SEEDED, max_examples=300)
-@given(
-    st.lists(
-        st.sampled_from(["<wp>", "</wp>", "[", "]", ",", "1", "-2.5", "e9", " ", "nan", "<wp>[1,2]</wp>"])
-        | st.text(max_size=2)
-    )
-)
-def test_any_waypoint_text_gives_one_point_per_tag_or_an_error(parts):
-    text = "".join(parts)
-    try:
-        assert len(parse_waypoint_text(text)) == text.lower().count("<wp>") > 0
-    except BadValueError as error:
-        assert "<wp>" in str(error)
-
-
-@SEEDED
-@given(st.lists(st.tuples(*[st.floats(allow_nan=False, allow_infinity=False)] * 3), min_size=1, max_size=5))
-def test_written_waypoints_read_back_exactly(points):
-    text = " and ".join(f"<wp>[{x!r}, {y!r},{yaw!r}]</wp>" for x, y, yaw in points)
-    assert [point[:3] for point in parse_waypoint_text(text)] == points
+def test_submissions(every_task, dataset, row, data):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.object(Draft, "committing", side_effect=AboutToCommitError),
+    ):
+        file = write_jsonl(Path(folder) / "out.jsonl", [row] * data.draw(st.integers(0, 1)) + [mutated(data, row)])
+        with pytest.raises((DrivehouseError, AboutToCommitError), match=r"out\.jsonl|^$"):
+            every_task.submit(file, model="m", dataset=dataset, rate=4)

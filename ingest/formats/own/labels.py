@@ -1,0 +1,143 @@
+"""The fields of your own rows that are no paths: those with a column of their own, and the other scalars."""
+
+import json
+from collections.abc import Collection
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from drivehouse.ingest.parsing.batch import Batch
+from drivehouse.ingest.parsing.columns import (
+    Faults,
+    floats,
+    is_number,
+    mask,
+    scalars,
+    scattered,
+    scene_ids,
+    texts,
+    whole_numbers,
+)
+from drivehouse.ingest.parsing.path_arrays import Array
+from drivehouse.ingest.parsing.spreadsheets import SheetBatch
+from drivehouse.queries.errors import OutsideSourceError
+from drivehouse.warehouse.media import relative_reference
+from drivehouse.warehouse.schema import BIGINT, BOOLEAN, DOUBLE, TEXT
+
+SCENE_FIELDS = ("split", "country", "town", "chunk")
+FRAME_FIELDS = ("objective", "difficulty", "image", "speed", "time_s")
+_SPLIT_SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+_PLAIN_REFERENCE = r"^[^./:\x00][^/:\x00]*(/[^./\x00][^/\x00]*)*$"
+_INTEGER = r"-?(0|[1-9]\d*)"  # With leading zeros, it is an id.
+_NUMBER = rf"{_INTEGER}(\.\d+)?([eE][-+]?\d{{1,3}})?|-?(Infinity|inf)"
+
+
+def known_columns(batch: Batch, faults: Faults) -> dict[str, pa.Array]:
+    columns = {"scene_id": scene_ids(batch, faults), "frame": whole_numbers(batch, "frame", faults)}
+    for name in (*SCENE_FIELDS, *FRAME_FIELDS):
+        values, is_larger = scalars(batch.columns.get(name, pa.nulls(len(batch))))
+        if name in SCENE_FIELDS:
+            faults.add(is_larger, f"field {name}: expected one value, got several")
+        if name in ("speed", "time_s"):
+            numbers = floats(values)
+            if np.isinf(numbers).any():
+                faults.add(np.isinf(numbers), f"field {name}: expected a finite number", texts(values))
+            columns[name] = pa.array(numbers, from_pandas=True)
+        else:
+            columns[name] = texts(pc.utf8_trim_whitespace(texts(values)))
+    split = pc.utf8_lower(columns["split"])
+    for spelling, name in _SPLIT_SPELLINGS.items():
+        split = pc.if_else(pc.equal(split, spelling), name, split)
+    images = _references(columns["image"], faults)
+    return columns | {"split": split, "difficulty": pc.utf8_lower(columns["difficulty"]), "image": images}
+
+
+def _references(images: pa.Array, faults: Faults) -> pa.Array:
+    images = pc.replace_substring(images, "\\", "/")
+    images = pc.replace_substring_regex(images, r"^(\./)+", "")
+    odd = np.flatnonzero(mask(pc.invert(pc.match_substring_regex(images, _PLAIN_REFERENCE))))
+    mended = []
+    for row, reference in zip(odd, images.take(odd).to_pylist(), strict=True):
+        try:
+            mended.append(relative_reference(reference))
+        except OutsideSourceError as error:
+            faults.add(np.array([row]), str(error))
+            mended.append(reference)
+    return pc.coalesce(scattered(len(images), [(odd, pa.array(mended, pa.string()))], pa.string()), images)
+
+
+class ScalarFields:
+    """Collects them as text, since only a whole column tells its type."""
+
+    def __init__(self) -> None:
+        self.left_out: set[str] = set()
+        self.types: dict[str, str] = {}
+        self._rows = 0
+        self._parts: dict[str, list[tuple[Array, pa.Array]]] = {}
+        self._typed: set[str] = set()  # Fields that held a number or a flag as such, or came from a spreadsheet.
+
+    def add(self, batch: Batch, path_fields: Collection[str]) -> None:
+        keys = [name for own in ("scene_id", "frame") for name in batch.names_of(own)[:1]]
+        for name, column in batch.columns.items():
+            if name in keys or name in path_fields:
+                continue
+            values, is_larger = scalars(column)
+            if is_larger.any() or pa.types.is_binary(values.type) or pa.types.is_large_binary(values.type):
+                self.left_out.add(name)
+            if name in (*SCENE_FIELDS, *FRAME_FIELDS) or "binary" in str(values.type):
+                continue
+            kinds = set(map(type, column)) if isinstance(column, list) else set()
+            if (
+                isinstance(batch, SheetBatch)
+                or is_number(values.type)
+                or values.type == pa.bool_()
+                or kinds & {int, float}
+            ):
+                self._typed.add(name)
+            if (text := texts(values)).null_count < len(text):
+                self._parts.setdefault(name, []).append((np.arange(self._rows, self._rows + len(batch)), text))
+        self._rows += len(batch)
+
+    def as_json(self) -> pa.Array:
+        """One object per row, without its NULL fields; NULL where it has none. This also settles `types`."""
+        body = pa.repeat(pa.scalar("", pa.large_string()), self._rows)
+        for name in sorted(self._parts):
+            self.types[name], values = _json_values(
+                scattered(self._rows, self._parts.pop(name), pa.string()), name in self._typed
+            )
+            member = _joined(f",{json.dumps(name, ensure_ascii=False)}:", values.cast(pa.large_string()))
+            body = _joined(body, member.fill_null(""))
+        return _joined("{", pc.utf8_slice_codeunits(pc.if_else(pc.equal(body, ""), None, body), 1), "}")
+
+
+def _joined(*parts: pa.Array | str) -> pa.Array:
+    large = (pa.scalar(part, pa.large_string()) if isinstance(part, str) else part for part in (*parts, ""))
+    return pc.binary_join_element_wise(*large)
+
+
+def _all_match(text: pa.Array, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(text, f"^({pattern})$")).as_py())
+
+
+def _json_values(text: pa.Array, is_typed: bool) -> tuple[str, pa.Array]:
+    """Text stands for numbers only where that changes none of it, so "1.1" and "1.10" never become one."""
+    distinct = text.unique().drop_null()
+    if is_typed and _all_match(distinct, "(?i)true|false"):
+        return BOOLEAN, pc.ascii_lower(text)
+    if _all_match(distinct, _INTEGER):
+        try:
+            return BIGINT, text.cast(pa.int64()).cast(pa.string())
+        except pa.ArrowInvalid:
+            pass  # More digits than a BIGINT has: an id.
+    elif _all_match(distinct, _NUMBER):
+        numbers = floats(distinct)
+        as_written = pc.replace_substring_regex(distinct, r"\.0$", "")
+        apart = numbers[numbers != np.floor(numbers)] if is_typed else numbers
+        if len(np.unique(apart)) == len(apart) and (is_typed or as_written.equals(texts(pa.array(numbers)))):
+            return DOUBLE, pc.replace_substring_regex(text, "^(-?)(?i:inf).*", r'"\1Infinity"')
+    escaped = pc.replace_substring_regex(text, r'["\\]', r"\\\0")
+    if pc.any(pc.match_substring_regex(distinct, r"[\x00-\x1f]")).as_py():
+        for code in range(32):
+            escaped = pc.replace_substring(escaped, chr(code), f"\\u{code:04x}")
+    return TEXT, pc.binary_join_element_wise('"', escaped, '"', "")

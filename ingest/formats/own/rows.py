@@ -1,0 +1,152 @@
+"""Reads a set of your own in two passes: parse every row, then convert and write what all of them settle."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from drivehouse.ingest.formats.own.labels import FRAME_FIELDS, SCENE_FIELDS, ScalarFields, known_columns
+from drivehouse.ingest.formats.own.paths import TruePaths, parsed_paths, path_fields
+from drivehouse.ingest.formats.sink import Sink
+from drivehouse.ingest.parsing.batch import Batch, Reject
+from drivehouse.ingest.parsing.columns import Faults, codes_of, list_lengths, mask, offsets_of
+from drivehouse.ingest.parsing.conventions import Conventions
+from drivehouse.ingest.parsing.path_arrays import Array
+from drivehouse.ingest.parsing.spool import Spool
+from drivehouse.queries.errors import InputError
+
+FIELDS = (
+    *("scene_id", "frame", "future", "past", "t", "past_t", "valid", "past_valid", "x", "y", "heading", "step"),
+    *(*SCENE_FIELDS, *FRAME_FIELDS),
+)
+
+
+class _Places:
+    """Where each row of all the batches came from."""
+
+    def __init__(self, batches: list[Batch]) -> None:
+        self._batches, self._starts = batches, offsets_of(np.array([*map(len, batches)]))
+
+    def _of(self, row: int) -> tuple[Batch, int]:
+        position = int(np.searchsorted(self._starts, row, side="right")) - 1
+        return self._batches[position], row - self._starts[position]
+
+    def error(self, row: int, reason: str) -> InputError:
+        batch, within = self._of(row)
+        return batch.error(within, reason)
+
+    def in_words(self, row: int, seen_from: int) -> str:
+        batch, within = self._of(row)
+        file = "" if batch.origin == self._of(seen_from)[0].origin else f"{batch.origin}, "
+        return f"{file}{batch.unit} {batch.numbers[within]}"
+
+
+def read_rows(
+    batches: Callable[[Reject], Iterable[Batch]], conventions: Conventions, scratch: Path, sink: Sink
+) -> None:
+    seen: list[Batch] = []
+    known: list[pa.Table] = []
+    scalars = ScalarFields()
+
+    def parsed() -> Iterator[pa.Table]:
+        for batch in batches(sink.reject):
+            faults = Faults(len(batch))
+            columns, paths = known_columns(batch, faults), parsed_paths(batch, conventions, faults)
+            scalars.add(batch, path_fields(batch))
+            known.append(pa.table(columns | {"fault": faults.reasons()}))
+            seen.append(replace(batch, columns={}))
+            yield paths
+
+    spool = Spool.of(parsed(), scratch)
+    if not known:
+        return
+    rows, places = pa.concat_tables(known), _Places(seen)
+    known.clear()
+    scenes = codes_of(rows["scene_id"])
+    conflicts = _conflicts(rows, scenes, places)
+    true_paths, extra = TruePaths(spool, conventions), scalars.as_json()
+    is_kept, start = np.zeros(len(rows), dtype=bool), 0
+    shapes: Counter[tuple[float, float]] = Counter()
+    for page in spool:
+        own = rows.slice(start, len(page))
+        faults = Faults(len(page))
+        faults.add(mask(own["fault"].is_valid()), own["fault"].combine_chunks())
+        past, future = true_paths.convert(page, faults)
+        reasons = faults.reasons()
+        is_bad = faults.found | np.isin(np.arange(start, start + len(page)), list(conflicts))
+        for row in np.flatnonzero(is_bad).tolist():
+            sink.reject(places.error(start + row, reasons[row].as_py() or conflicts[start + row]))
+        is_kept[start : start + len(page)] = ~is_bad
+        columns = {name: own[name] for name in ("scene_id", *FRAME_FIELDS)}
+        columns |= {"frame": own["frame"].fill_null(0), "extra": extra.slice(start, len(page))}
+        table = pa.table(columns | {"past": past, "future": future})
+        table = table.filter(~is_bad) if is_bad.any() else table
+        sink.write("frames", {name: table[name] for name in columns})
+        sink.write("trajectories", {name: table[name] for name in ("scene_id", "frame", "past", "future")})
+        shapes.update(_shapes(table["future"].combine_chunks()))
+        start += len(page)
+
+    if is_kept.any():
+        if not shapes:
+            raise InputError(seen[0].origin, "every future is padding, or is masked out by the field valid")
+        sink.write("scenes", _scenes(rows, scenes, is_kept))
+        sink.facts = _facts(shapes, conventions) | {"fields": scalars.types}
+    sink.notes += true_paths.notes()
+    if scalars.left_out:
+        sink.notes.append(f"not kept, since they are not scalars: {', '.join(sorted(scalars.left_out))}.")
+
+
+def _firsts(codes: Array, where: Array) -> Array:
+    """For each code, its first row among those marked; or -1."""
+    firsts = np.full(codes.max() + 1, -1)
+    rows = np.flatnonzero(where)[::-1]
+    firsts[codes[rows]] = rows
+    return firsts
+
+
+def _conflicts(rows: pa.Table, scenes: Array, places: _Places) -> dict[int, str]:
+    """The rows that contradict an earlier one."""
+    conflicts: dict[int, str] = {}
+    is_sound = mask(rows["fault"].is_null())
+    keys = codes_of(pa.array(scenes), rows["frame"].fill_null(0))
+    first = _firsts(keys, is_sound)[keys]
+    for row in np.flatnonzero(is_sound & (first != np.arange(len(rows)))).tolist():
+        remedy = "" if rows["frame"][row].is_valid else "; give each row of a scene its own frame"
+        conflicts[row] = f"scene_id and frame repeat those of {places.in_words(first[row], row)}{remedy}"
+    for name in (name for name in SCENE_FIELDS if rows[name].null_count < len(rows)):
+        is_stated, values = is_sound & mask(rows[name].is_valid()), codes_of(rows[name])
+        first = _firsts(scenes, is_stated)[scenes]
+        for row in np.flatnonzero(is_stated & (values != values[first])).tolist():
+            own, earlier = rows[name][row].as_py(), rows[name][first[row]].as_py()
+            conflicts.setdefault(row, f"field {name}: {own!r}, but an earlier row of this scene has {earlier!r}")
+    return conflicts
+
+
+def _scenes(rows: pa.Table, scenes: Array, is_kept: Array) -> dict[str, pa.ChunkedArray]:
+    has_frames = _firsts(scenes, is_kept) >= 0
+    columns = {}
+    for name in ("scene_id", *SCENE_FIELDS):
+        first = _firsts(scenes, is_kept & mask(rows[name].is_valid()))[has_frames]
+        columns[name] = rows[name].take(pa.array(first, mask=first < 0))
+    return columns
+
+
+def _shapes(futures: pa.StructArray) -> dict[tuple[float, float], int]:
+    """How many futures have each end and rate."""
+    times = futures.flatten()[0].drop_null()
+    points = list_lengths(times)
+    ends_s = np.asarray(times.flatten())[np.cumsum(points) - 1]
+    pairs, counts = np.unique(ends_s.round(3) + 1j * (points / ends_s).round(4), return_counts=True)
+    return {(pair.real, pair.imag): count for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True)}
+
+
+def _facts(shapes: Counter[tuple[float, float]], conventions: Conventions) -> dict[str, float]:
+    ends: Counter[float] = Counter()
+    for (end_s, _), count in shapes.items():
+        ends[end_s] += count
+    # The nominal horizon is the commonest end; of equally common ones, the longest.
+    horizon_s = max(ends, key=lambda end_s: (ends[end_s], end_s))
+    return {"horizon_s": horizon_s, "rate_hz": conventions.rate_hz or shapes.most_common(1)[0][0][1]}

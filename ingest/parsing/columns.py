@@ -1,0 +1,256 @@
+"""Columns of any type as text, numbers or lists of numbers, with a reason for each row that has none."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from drivehouse.ingest.parsing.batch import Batch, Column, Reject, missing_field
+from drivehouse.ingest.parsing.path_arrays import Array
+
+NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)"
+NO_ARROW_TYPE = (pa.ArrowException, TypeError, OverflowError, UnicodeError)
+_MAX_EXACT_FLOAT = 2**53
+
+
+class Faults:
+    """The first thing found wrong with each row."""
+
+    def __init__(self, rows: int) -> None:
+        self.found = np.zeros(rows, dtype=bool)
+        self._parts: list[tuple[Array, pa.Array]] = []
+
+    def add(self, marked: Array, reason: str | pa.Array, got: pa.Array | None = None) -> None:
+        """`marked` is a mask, or row numbers. `reason`, unless it is one text, and `got` have a value for every row."""
+        rows = np.flatnonzero(marked) if marked.dtype == bool else np.unique(marked)
+        if not len(rows := rows[~self.found[rows]]):
+            return
+        reasons = pa.repeat(reason, len(rows)) if isinstance(reason, str) else reason.take(rows)
+        if got is not None:
+            shown = pc.utf8_slice_codeunits(got.take(rows).cast(pa.string()), 0, 80).fill_null("null")
+            reasons = pc.binary_join_element_wise(reasons, ", got '", shown, "'", "")
+        self.found[rows] = True
+        self._parts.append((rows, reasons))
+
+    def reasons(self) -> pa.Array:
+        return scattered(len(self.found), self._parts, pa.string())
+
+    def report(self, batch: Batch, reject: Reject) -> None:
+        reasons = self.reasons()
+        for row in np.flatnonzero(self.found):
+            reject(batch.error(row, reasons[row].as_py()))
+
+
+def scattered(rows: int, parts: Sequence[tuple[Array, pa.Array]], arrow_type: pa.DataType) -> pa.Array:
+    """One column from parts that each give the values of some rows, in order. Other rows are NULL."""
+    if not parts:
+        return pa.nulls(rows, arrow_type)
+    if len(parts) == 1 and len(parts[0][0]) == rows:
+        return parts[0][1].cast(arrow_type)
+    source = np.full(rows, -1)
+    source[np.concatenate([positions for positions, _ in parts])] = np.arange(sum(len(part) for _, part in parts))
+    return pa.concat_arrays([part.cast(arrow_type) for _, part in parts]).take(pa.array(source, mask=source < 0))
+
+
+def mask(flags: pa.Array | pa.ChunkedArray) -> Array:
+    return np.asarray(flags.fill_null(False))
+
+
+def is_list(arrow_type: pa.DataType) -> bool:
+    return isinstance(arrow_type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def is_number(arrow_type: pa.DataType) -> bool:
+    return bool(pa.types.is_floating(arrow_type) or pa.types.is_integer(arrow_type) or pa.types.is_decimal(arrow_type))
+
+
+def plain(array: pa.Array) -> pa.Array:
+    """The same values, without the encodings that Arrow's functions do not all take."""
+    if isinstance(array, pa.ExtensionArray):
+        return plain(array.storage)
+    if pa.types.is_dictionary(array.type):
+        return plain(array.dictionary).take(array.indices)
+    if array.type in (pa.large_string(), pa.string_view()):
+        return array.cast(pa.string())
+    return array
+
+
+def list_lengths(array: pa.Array | pa.ChunkedArray) -> Array:
+    return np.asarray(pc.list_value_length(array).fill_null(0), dtype=np.int64)
+
+
+def descend(array: pa.Array) -> tuple[list[Array], pa.Array]:
+    """The lengths of the lists at each level, from the outside in, and the values within them all."""
+    levels = []
+    while is_list((array := plain(array)).type):
+        levels.append(list_lengths(array))
+        array = array.flatten()
+    return levels, array
+
+
+def offsets_of(lengths: Array) -> Array:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def owners_of(lengths: Array) -> Array:
+    """For each item of lists of these lengths, which list it is in."""
+    return np.repeat(np.arange(len(lengths)), lengths)
+
+
+def sums_over(lengths: Array, values: Array) -> Array:
+    """The sum of whole numbers within each list."""
+    return np.diff(offsets_of(values)[offsets_of(lengths)])
+
+
+def nested(levels: Sequence[Array], values: pa.Array | Array) -> pa.Array:
+    """The inverse of `descend`."""
+    for lengths in reversed(levels):
+        values = pa.ListArray.from_arrays(offsets_of(lengths).astype(np.int32), values)
+    return values
+
+
+def json_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    try:
+        return msgspec.json.encode(value, enc_hook=str).decode()
+    except (TypeError, UnicodeError):
+        return ascii(value)
+
+
+def is_null(value: Any) -> bool:
+    """Data frames write a missing value as NaN."""
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def one_type(column: Column) -> pa.Array:
+    """An Arrow array. Values that share no type become text."""
+    if not isinstance(column, list):
+        return plain(column)
+    kinds = set(map(type, column))
+    if not {bool, float} <= kinds or all(is_null(value) for value in column if isinstance(value, float)):
+        try:
+            return pa.array(column, from_pandas=True)
+        except NO_ARROW_TYPE:
+            pass
+    return pa.array([None if is_null(value) else _scalar_text(value) for value in column], pa.string())
+
+
+def _scalar_text(value: Any) -> str:
+    if isinstance(value, float):
+        return str(int(value) if value.is_integer() and abs(value) < _MAX_EXACT_FLOAT else value)
+    return json_text(value)
+
+
+def scalars(column: Column) -> tuple[pa.Array, Array]:
+    """One value per row, out of any lists of one; and which rows hold something larger, and are NULL here."""
+    if isinstance(column, list):
+        if not {list, dict, bytes} & set(map(type, column)):
+            return one_type(column), np.zeros(len(column), dtype=bool)
+        values = [_alone(value) for value in column]
+        is_larger = [isinstance(value, list | dict | bytes) for value in values]
+        return one_type([None if larger else v for v, larger in zip(values, is_larger, strict=True)]), np.array(
+            is_larger
+        )
+    array, larger = plain(column), np.zeros(len(column), dtype=bool)
+    while is_list(array.type):
+        lengths = list_lengths(array)
+        larger |= lengths > 1
+        array = plain(array.flatten().take(pa.array(offsets_of(lengths)[:-1], mask=lengths != 1)))
+    if pa.types.is_nested(array.type):
+        return pa.nulls(len(array)), larger | mask(array.is_valid())
+    return array, larger
+
+
+def _alone(value: Any) -> Any:
+    while isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    return value
+
+
+def texts(array: pa.Array) -> pa.Array:
+    """Scalars as text, a whole number without a fraction. A blank is NULL."""
+    if pa.types.is_floating(array.type):
+        values = floats(array)
+        is_whole = (values == np.floor(values)) & (np.abs(values) < _MAX_EXACT_FLOAT)
+        whole = pa.array(np.where(is_whole, values, 0).astype(np.int64)).cast(pa.string())
+        return pc.if_else(is_whole, whole, pa.array(values, from_pandas=True).cast(pa.string()))
+    try:
+        text = array.cast(pa.string())
+    except pa.ArrowException:
+        return pa.nulls(len(array), pa.string())
+    return pc.if_else(pc.equal(text, ""), None, text) if not pc.min(pc.binary_length(text)).as_py() else text
+
+
+def floats(array: pa.Array) -> Array:
+    """Scalars as numbers. NULL and a blank are NaN; what is no number is infinite, so that it is never passed over."""
+    if is_number(array.type) or pa.types.is_null(array.type) or pa.types.is_boolean(array.type):
+        return np.asarray(array.cast(pa.float64(), safe=False))
+    text = pc.ascii_lower(pc.utf8_trim_whitespace(texts(array)))
+    for word, number in (("true", "1"), ("false", "0"), ("none", "nan"), ("null", "nan"), ("", "nan")):
+        text = pc.if_else(pc.equal(text, word), number, text)
+    return np.asarray(pc.if_else(pc.match_substring_regex(text, f"^{NUMBER}$"), text, "inf").cast(pa.float64()))
+
+
+def number_lists(column: Column) -> tuple[Array, Array]:
+    """How many numbers each row holds, at any depth or in text, and all of them end to end."""
+    levels, leaves = descend(one_type(column))
+    if pa.types.is_string(leaves.type):
+        bare = pc.replace_substring_regex(leaves, r"""[\s,;"'\[\]()]+|tensor|array|(?:dtype|device)=[^,)]*""", " ")
+        inner, leaves = descend(pc.utf8_split_whitespace(texts(pc.utf8_trim_whitespace(bare))))
+        levels += inner
+    elif pa.types.is_nested(leaves.type):
+        leaves = pc.if_else(leaves.is_valid(), math.inf, None)
+    values = floats(leaves)
+    if not levels:
+        return (~np.isnan(values)).astype(np.int64), values[~np.isnan(values)]
+    counts = levels.pop()
+    for lengths in reversed(levels):
+        counts = sums_over(lengths, counts)
+    return counts, values
+
+
+def text_field(batch: Batch, name: str, faults: Faults | None = None) -> pa.Array:
+    """Each row's text under the first of the field's names that it has."""
+    found = []
+    for each in batch.names_of(name):
+        array, is_larger = scalars(batch.columns[each])
+        if faults:
+            faults.add(is_larger, f"field {each}: expected one value, got several")
+        found.append(texts(array))
+    return pc.coalesce(*found) if len(found) > 1 else found[0] if found else pa.nulls(len(batch), pa.string())
+
+
+def scene_ids(batch: Batch, faults: Faults, *, required: Array | bool = True) -> pa.Array:
+    ids = text_field(batch, "scene_id", faults)
+    faults.add(mask(ids.is_null()) & required, missing_field("scene_id", batch.columns))
+    return ids
+
+
+def whole_numbers(batch: Batch, name: str, faults: Faults) -> pa.Array:
+    names = batch.names_of(name)
+    if names and isinstance(first := batch.columns[names[0]], pa.Int64Array | pa.Int32Array) and not first.null_count:
+        return first.cast(pa.int64())
+    text = text_field(batch, name, faults)
+    digits = pc.extract_regex(text, r"^\s*\+?(?P<digits>-?\d{1,18})(?:\.0*)?\s*$").flatten()[0]
+    faults.add(mask(text.is_valid()) & mask(digits.is_null()), f"field {name}: expected a whole number", text)
+    return digits.cast(pa.int64())
+
+
+def codes_of(*columns: pa.Array | pa.ChunkedArray) -> Array:
+    """A number per row, equal where all the columns are, and in the order in which the rows first appear."""
+    codes = np.zeros(len(columns[0]), dtype=np.int64)
+    for column in columns:
+        if column.null_count < len(column):
+            own = _codes(column)
+            codes = _codes(pa.array(codes * (own.max() + 1) + own))
+    return codes
+
+
+def _codes(column: pa.Array | pa.ChunkedArray) -> Array:
+    whole = plain(column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column)
+    return np.asarray(whole.dictionary_encode(null_encoding="encode").indices, dtype=np.int64)

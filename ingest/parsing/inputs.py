@@ -1,0 +1,66 @@
+"""Which files the paths, folders and patterns that a user gives stand for."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from drivehouse.queries.errors import DrivehouseError, InputError
+
+_SUFFIXES = re.compile(r"\.(jsonl|ndjson|json|csv|tsv|parquet|pq|feather|arrow|npz)(\.gz|\.gzip)?$", re.IGNORECASE)
+_PACKING = re.compile(r"(\.(txt|snappy|zstd))?(\.gz)?$", re.IGNORECASE)
+_ABOUT_THE_DATA = re.compile(r"_SUCCESS|_\w*metadata|.*\.(md|txt|log)", re.IGNORECASE)
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def is_pattern(path: Path) -> bool:
+    return not os.path.lexists(path) and bool(re.search(r"[*?\[]", str(path)))
+
+
+def stem_of(file: Path) -> str:
+    """Its name without extensions. Other dots stay, as in claude-3.7."""
+    return _PACKING.sub("", _SUFFIXES.sub("", file.name), count=1)
+
+
+def files_at(paths: Sequence[Path], notify: Callable[[str], None]) -> list[Path]:
+    """Each file once, in the order given, and by name within a folder or pattern."""
+    files: list[Path] = []
+    for path in paths:
+        matches = matches_of(path) if is_pattern(path) else [path]
+        for match in matches:
+            if not os.path.lexists(match):
+                raise InputError(match, "no such file or folder")
+            files += _files_in(match, notify) if match.is_dir() else [match]
+    return list(dict.fromkeys(files))
+
+
+def matches_of(pattern: Path) -> list[Path]:
+    # The folders that exist are taken literally: their names may hold brackets.
+    root = next(folder for folder in pattern.parents if folder.is_dir())
+    names = glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
+    if not names:
+        there = sorted(entry.name for entry in root.iterdir())
+        raise DrivehouseError(f"Nothing matches {pattern}. {root} holds: {', '.join(there[:20]) or 'nothing'}.")
+    return [root / name for name in sorted(names)]
+
+
+def _files_in(folder: Path, notify: Callable[[str], None]) -> list[Path]:
+    """The files in it or, where it has none that can hold rows, in its subfolders."""
+    for pattern in ("*", "**/*"):
+        names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (It leaves hidden files out.)
+        entries = [folder / name for name in sorted(names) if "__MACOSX" not in name]
+        if found := [entry for entry in entries if _SUFFIXES.search(entry.name) and not entry.is_dir()]:
+            break
+    others = [e for e in entries if e not in found and not _ABOUT_THE_DATA.fullmatch(e.name)]
+    others = [entry for entry in others if pattern == "*" or not entry.is_dir()]
+    if not found:
+        if others:
+            return others[:1]  # Reading it says what it is, and how to convert it.
+        raise DrivehouseError(f"{folder} holds no JSONL, JSON, CSV, Parquet or .npz file.")
+    if others:
+        notify(f"Not read from {folder}: {', '.join(str(entry.relative_to(folder)) for entry in others[:10])}.")
+    return found

@@ -1,0 +1,176 @@
+"""JSON as rows: one per line, an array of them, an object keyed by scene id, or what pandas writes."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from drivehouse.ingest.parsing.batch import Batch, Fields, Reject, error_at, folded
+from drivehouse.ingest.parsing.decoding import decode
+from drivehouse.ingest.parsing.errors import BadValueError
+from drivehouse.ingest.parsing.files import lines_of, read_limited, unpacked
+from drivehouse.ingest.parsing.limits import MAX_FIELDS, MAX_LINE_BYTES
+from drivehouse.queries.errors import InputError
+
+ROWS_PER_BATCH = 2048  # A row of six 64-point modes is 70 KB of Python objects.
+_WRAPPERS = ("results", "predictions", "outputs", "data", "rows", "samples")
+
+
+def json_batches(path: Path, fields: Fields, reject: Reject) -> Iterator[Batch]:
+    is_one_document = _is_one_document(path)
+    with unpacked(path) as stream:
+        if is_one_document:
+            yield from document_batches(str(path), decode(read_limited(stream, path)), fields, reject)
+        else:
+            yield from row_batches(str(path), "line", _json_lines(lines_of(stream, path), path, reject), reject)
+
+
+def _is_one_document(path: Path) -> bool:
+    with unpacked(path) as stream:
+        head = stream.read(MAX_LINE_BYTES + 1).lstrip(b"\xef\xbb\xbf \t\r\n")
+    first, _, rest = head.partition(b"\n")
+    if first.startswith(b"[") or first.strip() == b"{":
+        return True
+    if re.search(r"\.(jsonl|ndjson)(\.gz)?$", path.name, re.IGNORECASE):
+        return not rest.strip() and len(head) < MAX_LINE_BYTES and not _is_a_row(first)
+    return not rest.lstrip().startswith(b"{") or not first.rstrip().endswith(b"}")
+
+
+def _is_a_row(line: bytes) -> bool:
+    """A broken line counts as one, so that its fault gets a line's number."""
+    try:
+        value = decode(line)
+    except BadValueError:
+        return True
+    return not isinstance(value, dict) or not all(isinstance(each, list | dict) for each in value.values())
+
+
+def _json_lines(lines: Iterable[tuple[int, bytes]], path: Path, reject: Reject) -> Iterator[tuple[int, Any]]:
+    for number, line in lines:
+        try:
+            yield number, decode(line)
+        except BadValueError as error:
+            reject(InputError(path, str(error), number))
+
+
+def row_batches(origin: str, unit: str, rows: Iterator[tuple[int, Any]], reject: Reject) -> Iterator[Batch]:
+    while taken := list(islice(rows, ROWS_PER_BATCH)):
+        objects = {number: row for number, row in taken if isinstance(row, dict)}
+        for number, row in taken:
+            if number not in objects:
+                reject(error_at(origin, unit, number, f"expected an object with fields, got {type(row).__name__}"))
+        # One over the limit is enough to be refused.
+        names = islice(dict.fromkeys(chain.from_iterable(objects.values())), MAX_FIELDS + 1)
+        columns = {name: [row.get(name) for row in objects.values()] for name in names}
+        yield Batch(origin, unit, np.array(list(objects), dtype=np.int64), columns)
+
+
+def document_batches(origin: str, document: Any, fields: Fields, reject: Reject) -> Iterator[Batch]:
+    if not isinstance(document, list | dict):
+        raise BadValueError(f"expected rows, or an object keyed by scene id, got {type(document).__name__}")
+    if isinstance(document, list):
+        return row_batches(origin, "row", enumerate(document, start=1), reject)
+    if (rows := _rows_of_object(document, fields)) is not None:
+        return document_batches(origin, rows, fields, reject)
+    entries = chain.from_iterable(_entries(key, value, fields) for key, value in document.items())
+    batches = row_batches(origin, "entry", enumerate(entries, start=1), reject)
+    is_by_agent = any(map(_is_by_agent, document.values()))
+    return (replace(batch, is_nested_by_agent=is_by_agent) for batch in batches)
+
+
+def _rows_of_object(document: dict[str, Any], fields: Fields) -> Any:
+    """What an object holds, unless it is keyed by scene id."""
+    names, values = set(map(folded, document)), list(document.values())
+    if {"columns", "data"} <= names <= {"columns", "index", "data"} and _all(list, [*values, *document["data"]]):
+        return [dict(zip(map(str, document["columns"]), row, strict=False)) for row in document["data"]]
+    if not names & fields.theirs(*fields.names):
+        wrapped = [value for name, value in document.items() if name in _WRAPPERS and isinstance(value, list | dict)]
+        if len(wrapped) == 1:
+            return wrapped[0]
+        return [document] if any(isinstance(value, int | float) and value == value for value in values) else None
+    if _all(dict, values) and not any(names & {"x", "y"} for names in map(dict.keys, values)):  # pandas' default.
+        index = dict.fromkeys(chain.from_iterable(values))
+        rows = {key: {name: column.get(key) for name, column in document.items()} for key in index}
+        return list(rows.values()) if names & fields.theirs("scene_id", "question_id", "id") else rows
+    ids = next((value for name, value in document.items() if folded(name) in fields.theirs("scene_id")), None)
+    if isinstance(ids, list) and len(ids) > 1:
+        return [
+            dict(zip(document, row, strict=True)) for row in zip(*as_columns(document, fields).values(), strict=True)
+        ]
+    return [document]
+
+
+def as_columns(arrays: Mapping[str, Any], fields: Fields) -> dict[str, Any]:
+    """One list or array per field, of one length. Times, and a lone value, may be given once for all rows."""
+    rows = next(len(value) for name, value in arrays.items() if folded(name) in fields.theirs("scene_id"))
+    columns = {}
+    for name, value in arrays.items():
+        has_rows = isinstance(value, list) or np.ndim(value) > 0
+        are_times = folded(name) in fields.theirs("t", "past_t") and has_rows and len(value) and np.ndim(value[0]) == 0
+        if are_times and _holds_paths(arrays, fields):
+            value = np.broadcast_to(value, (rows, len(value))) if isinstance(value, np.ndarray) else [value] * rows
+        elif not has_rows:
+            value = np.broadcast_to(value, rows) if isinstance(value, np.ndarray) else [value] * rows
+        elif len(value) != rows:
+            if folded(name) in fields.theirs(*fields.names):
+                raise BadValueError(f"field {name}: {len(value):,} rows, where scene_id has {rows:,}")
+            value = [[]] * rows
+        columns[name] = value
+    return columns
+
+
+def _holds_paths(arrays: Mapping[str, Any], fields: Fields) -> bool:
+    """As against one point per row."""
+    return any(
+        folded(name) in fields.theirs(fields.main) or (folded(name) in fields.theirs("x") and _starts_with_list(value))
+        for name, value in arrays.items()
+    )
+
+
+def _starts_with_list(value: Any) -> bool:
+    return isinstance(value, list | np.ndarray) and len(value) > 0 and isinstance(value[0], list | np.ndarray)
+
+
+def _all(kind: type, values: Iterable[Any]) -> bool:
+    return all(isinstance(value, kind) for value in values)
+
+
+def _is_by_frame(value: Any) -> bool:
+    return isinstance(value, dict) and bool(value) and all(map(str.isdecimal, value))
+
+
+def _is_by_agent(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and any(value.values())
+        and all(each == {} or (_is_by_frame(each) and _all(dict, each.values())) for each in value.values())
+    )
+
+
+def _entries(scene_id: str, value: Any, fields: Fields) -> Iterator[dict[str, Any]]:
+    """The rows under one key of an object that is keyed by scene id."""
+
+    def row(given: Any, **key: str) -> dict[str, Any]:
+        stated = given if isinstance(given, dict) else {fields.renames.get(fields.main, fields.main): given}
+        names = set(map(folded, stated))
+        unstated = {name: value for name, value in key.items() if not names & fields.theirs(name)}
+        return {fields.renames.get(name) or name: value for name, value in unstated.items()} | stated
+
+    if _is_by_agent(value):
+        for agent, frames in value.items():
+            yield from (row(each, scene_id=scene_id, agent=agent, frame=frame) for frame, each in frames.items())
+    elif _is_by_frame(value):
+        yield from (row(each, scene_id=scene_id, frame=frame) for frame, each in value.items())
+    elif (
+        isinstance(value, list)
+        and value
+        and _all(dict, value)
+        and set(map(folded, value[0])) & fields.theirs("frame", fields.main)
+    ):
+        yield from (row(each, scene_id=scene_id) for each in value)
+    elif value != {}:
+        yield row(value, scene_id=scene_id)

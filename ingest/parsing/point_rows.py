@@ -1,0 +1,97 @@
+"""Gathers tables with one row per point into one row per path."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from drivehouse.ingest.parsing.batch import Batch, Fields, missing_field, spellings
+from drivehouse.ingest.parsing.columns import codes_of, floats, nested, owners_of, scalars, texts
+from drivehouse.ingest.parsing.path_arrays import Array
+from drivehouse.queries.errors import InputError
+
+_KEYS = spellings("scene_id", "frame", "variant", "side", "agent", "mode")
+_OF_A_POINT = spellings("t", "x", "y", "heading", "valid")
+_PATHS_PER_BATCH = 16_384
+
+
+def with_points_gathered(batches: Iterable[Batch], fields: Fields) -> Iterator[Batch]:
+    """Rows of points are held back to the end, since a path's may lie anywhere, in any of the files."""
+    held = []
+    for batch in batches:
+        if holds_points(batch, fields):
+            held.append(replace(batch, columns={name: scalars(each)[0] for name, each in batch.columns.items()}))
+        else:
+            yield batch
+    if held:
+        yield from _gathered(held)
+
+
+def holds_points(batch: Batch, fields: Fields) -> bool:
+    if "x" not in fields.names or fields.main in batch.columns or not {"x", "y"} <= set(batch.columns):
+        return False
+    x, is_larger = scalars(batch.columns["x"])
+    is_list_text = pa.types.is_string(x.type) and pc.any(pc.starts_with(x, "[")).as_py()
+    return not is_larger.any() and not is_list_text
+
+
+def _gathered(batches: Sequence[Batch]) -> Iterator[Batch]:
+    names = dict.fromkeys(name for batch in batches for name in batch.columns)
+    columns = {name: _joined(batches, name) for name in names}
+    order_name = next((name for name in spellings("t", "step") if name in columns), None)
+    if order_name is None:
+        raise InputError(batches[0].origin, f"one row per point needs its time: {missing_field('t', names)}")
+    batch_of_row, numbers = owners_of(np.array([*map(len, batches)])), np.concatenate([b.numbers for b in batches])
+    paths = codes_of(pa.nulls(len(numbers)), *(columns[name] for name in _KEYS if name in columns))
+    values = {name: floats(columns[name]) for name in (*_OF_A_POINT, order_name) if name in columns}
+    order = np.lexsort((values[order_name], paths))
+
+    is_repeat = np.append(False, (np.diff(paths[order]) == 0) & (np.diff(values[order_name][order]) == 0))
+    differs = np.any([_changes(each[order]) for each in values.values()], axis=0)
+    for position in np.flatnonzero(is_repeat & differs)[:1]:
+        first, second = order[position - 1], order[position]
+        earlier, later = batches[batch_of_row[first]], batches[batch_of_row[second]]
+        raise replace(later, numbers=numbers).error(
+            second,
+            f"it repeats the point of {earlier.origin}, {earlier.unit} {numbers[first]}, with other values. If they "
+            "are of different frames or modes, give a field frame or mode",
+        )
+    order = order[~is_repeat]
+    lengths = np.bincount(paths[order])
+    firsts = order[np.cumsum(lengths) - lengths]
+    if order_name != "t":
+        # With a step left out, every later point would come early.
+        steps = values.pop(order_name)
+        values["x"] = values["x"].copy()
+        values["x"][order[1:][(np.diff(paths[order]) == 0) & (np.diff(steps[order]) != 1)]] = np.inf
+        late = firsts[steps[firsts] != np.nanmin(steps[firsts], initial=np.inf)]
+        values["x"][late] = np.inf
+        del columns[order_name]
+
+    gathered = {}
+    for name, column in columns.items():
+        if name in values:
+            gathered[name] = nested([lengths], values[name][order])
+        elif name in _KEYS or (codes := codes_of(column))[order].tobytes() == codes[firsts].repeat(lengths).tobytes():
+            gathered[name] = column.take(firsts)
+        else:
+            gathered[name] = nested([lengths], column.take(order))
+    origins = np.array([batch.origin for batch in batches])[batch_of_row[firsts]]
+    cuts = np.union1d(np.flatnonzero(origins[1:] != origins[:-1]) + 1, np.arange(0, len(firsts), _PATHS_PER_BATCH))
+    for start, end in zip(cuts, [*cuts[1:], len(firsts)], strict=True):
+        part = {name: column[start:end] for name, column in gathered.items()}
+        yield replace(batches[batch_of_row[firsts[start]]], numbers=numbers[firsts[start:end]], columns=part)
+
+
+def _joined(batches: Sequence[Batch], name: str) -> pa.Array:
+    parts = [batch.columns.get(name, pa.nulls(len(batch))) for batch in batches]
+    types = {part.type for part in parts} - {pa.null()}
+    if len(types) > 1:
+        return pa.concat_arrays([texts(part) for part in parts])
+    return pa.concat_arrays([part.cast(next(iter(types), pa.null())) for part in parts])
+
+
+def _changes(values: Array) -> Array:
+    return np.append(False, (values[1:] != values[:-1]) & ~(np.isnan(values[1:]) & np.isnan(values[:-1])))

@@ -1,0 +1,157 @@
+"""One model's output on its way in: parsed and matched, then written."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import groupby, islice
+
+import numpy as np
+
+from drivehouse.ingest.formats.reader import digest
+from drivehouse.ingest.parsing.blocks import AMBIGUOUS_FLAT_LIST, habits_of
+from drivehouse.ingest.running.executors import Placement, run_all
+from drivehouse.ingest.submissions import earlier
+from drivehouse.ingest.submissions.matching import Board, Items, Matched, in_words, items_of, match
+from drivehouse.ingest.submissions.options import Output
+from drivehouse.ingest.submissions.parse import Parsed, joined, parse, parse_jobs
+from drivehouse.ingest.submissions.paths import Reading, are_logarithms, expected_points
+from drivehouse.ingest.submissions.repeats import DifferingRepeatError
+from drivehouse.ingest.submissions.storing import AnswerJob, Part, PathJob, Written
+from drivehouse.ingest.submissions.trial import SAMPLED_BYTES, SAMPLED_MODES
+from drivehouse.queries.errors import InputError
+from drivehouse.warehouse.engine.score_files import baselines_of, current_scores
+from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.store.snapshot import DataFile, Dataset, Submission
+from drivehouse.warehouse.store.transaction import Draft, Transaction
+from drivehouse.warehouse.truth import Truth
+
+_MIN_BYTES_FOR_PROCESSES = 16 * 2**20
+_TRUTH_VALUES_PER_JOB = 6_000_000
+_MODELS_PER_JOB = 8
+
+Writer = Draft | Transaction
+
+
+@dataclass
+class Entry:
+    output: Output
+    dataset: Dataset
+    parsed: Parsed
+    items: Items
+    matched: Matched
+    reading: Reading | None
+    submissions: dict[Board, Submission] = field(default_factory=dict)  # Without their files yet.
+    written: dict[Board, Written] = field(default_factory=dict)
+
+    @property
+    def all_written(self) -> Written:
+        whole = Written()
+        for written in self.written.values():
+            whole.add(written)
+        return whole
+
+
+def matched_entries(draft: Draft, outputs: Sequence[Output], placement: Placement) -> list[Entry]:
+    datasets = [draft.base.dataset(output.options.dataset) for output in outputs]
+    jobs = [parse_jobs(*pair, draft.scratch) for pair in zip(outputs, datasets, strict=True)]
+    files = [file for output in outputs for file in output.files]
+    json_bytes = sum(file.stat().st_size for file in files if ".json" in file.name and file.exists())
+    flat = [job for own in jobs for job in own]
+    with (placement if files else Placement()).executor(len(flat), json_bytes >= _MIN_BYTES_FOR_PROCESSES) as executor:
+        results = iter(run_all(executor, parse, flat))
+    entries = []
+    with Session(draft.store, draft.base) as session:
+        items_for = cache(lambda name, are_paths: items_of(session, draft.base.dataset(name), are_paths))
+        for output, dataset, own in zip(outputs, datasets, jobs, strict=True):
+            parsed = joined(output, list(islice(results, len(own))))
+            items = items_for(dataset.name, parsed.are_paths)
+            reading = _reading(output, dataset, parsed) if parsed.are_paths else None
+            entry = Entry(output, dataset, parsed, items, match(output, parsed, items), reading)
+            source = ", ".join(map(draft.store.portable, output.files)) or output.origin
+            fingerprint = digest(parsed.digests) if len(parsed.digests) > 1 else next(iter(parsed.digests), None)
+            for board in sorted(entry.matched.tallies, key=str):
+                blank = Submission(output.model, dataset.name, *board, source, fingerprint, ())
+                entry.submissions[board] = replace(blank, as_is=output.options.as_is)
+            entries.append(entry)
+    return entries
+
+
+def _reading(output: Output, dataset: Dataset, parsed: Parsed) -> Reading:
+    conventions = output.options.conventions
+    are_places = conventions.points != "speed-curvature"
+    habits = habits_of(parsed.spool, expected_points(dataset, conventions), are_places=are_places)
+    if habits.flat_length and habits.flat_length % 6 == 0:
+        raise InputError(output.origin, f"field waypoints: {habits.flat_length} numbers in {AMBIGUOUS_FLAT_LIST}")
+    return Reading(conventions, habits, are_logarithms(parsed.spool, parsed.read))
+
+
+def write_entries(writer: Writer, entries: Sequence[Entry], placement: Placement) -> dict[str, list[DataFile]]:
+    """Fills in each entry's `written`. Returns the baselines' scores, for the datasets that had none."""
+    parts = []
+    for entry in entries:
+        entry.written = {board: Written() for board in entry.submissions}
+        parts += [(entry, part) for board in entry.submissions if (part := _whole_part(writer, entry, board))]
+    owners = {part.submission.key: entry for entry, part in parts}
+    jobs: list[AnswerJob | PathJob] = [
+        AnswerJob(writer.store, entry.items.keys, (replace(part, folder=writer.new_folder()),))
+        for entry, part in parts
+        if not entry.reading
+    ]
+    baselines: dict[str, list[DataFile]] = {}
+    for dataset in {entry.dataset.name: entry.dataset for entry, _ in parts if entry.reading}.values():
+        own = [part for _, part in parts if part.reading and part.submission.dataset == dataset.name]
+        if not current_scores(writer.store, dataset):
+            baselines[dataset.name] = []
+        jobs += _path_jobs(writer, dataset, own, scores_baselines=dataset.name in baselines)
+    try:
+        with placement.executor(len(jobs), wants_processes=False) as executor:
+            results = run_all(executor, _run, jobs)
+    except DifferingRepeatError as error:
+        raise _repeat_error(writer, owners[error.submission.key], error) from None
+    for job, (written, files) in zip(jobs, results, strict=True):
+        for part, each in zip(job.parts, written, strict=True):
+            owners[part.submission.key].written[part.submission.key[2:]].add(each)
+        if files:
+            baselines[job.parts[0].submission.dataset] += files
+    return baselines
+
+
+def _run(job: AnswerJob | PathJob) -> tuple[list[Written], list[DataFile]]:
+    return job()
+
+
+def _whole_part(writer: Writer, entry: Entry, board: Board) -> Part | None:
+    if not len(rows := entry.matched.rows_of(board)):
+        return None
+    submission, spool, items = entry.submissions[board], entry.parsed.spool, entry.matched.items[rows]
+    before = earlier.held_as(writer.base, submission) if entry.output.options.append else None
+    repeated = earlier.rows_answering(writer.store, before, entry.items, items) if before else None
+    share = min(SAMPLED_MODES / len(rows), SAMPLED_BYTES * len(spool) / spool.size_bytes / len(rows))
+    return Part(submission, writer.scratch, spool, rows, items, repeated, entry.reading, share, is_scored=not before)
+
+
+def _path_jobs(writer: Writer, dataset: Dataset, parts: list[Part], *, scores_baselines: bool) -> Iterator[PathJob]:
+    with Session(writer.store, writer.base) as session:
+        names = baselines_of(session, dataset) if scores_baselines else ()
+    baselines = dict.fromkeys(names, writer.new_folder()) if names else {}
+    for _, grouped in groupby(
+        Truth(writer.store, dataset).runs(), lambda run: run.values_before // _TRUTH_VALUES_PER_JOB
+    ):
+        runs = tuple(grouped)
+        for first in range(0, len(parts), _MODELS_PER_JOB):
+            own = []
+            for part in parts[first : first + _MODELS_PER_JOB]:
+                within = slice(*np.searchsorted(part.items, (runs[0].start, runs[-1].stop)))
+                own.append(replace(part, folder=writer.new_folder(), rows=part.rows[within], items=part.items[within]))
+            yield PathJob(writer.store, dataset, runs, tuple(own), {} if first else baselines)
+
+
+def _repeat_error(writer: Writer, entry: Entry, error: DifferingRepeatError) -> InputError:
+    key = in_words(entry.items.keys.take(error.later["item"]).to_pylist()[0])
+    if error.earlier["input"][0].is_valid:
+        place = entry.parsed.in_words(error.earlier)
+    else:
+        before = earlier.held_as(writer.base, error.submission)
+        place = f"the earlier submission, from {before and before.source}"
+    remedy = " Several modes go in one row, or need a field mode." if entry.reading else ""
+    return entry.parsed.error(error.later, f"a duplicate of {place} ({key}), with another answer.{remedy}")

@@ -1,0 +1,77 @@
+"""What `submit` is asked to do, and which outputs its sources stand for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from drivehouse.ingest.parsing.conventions import Conventions
+from drivehouse.ingest.parsing.inputs import files_at, stem_of
+from drivehouse.ingest.running.given_paths import paths_of
+from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.labels import BASELINES
+from drivehouse.warehouse.store.transaction import Notify
+
+
+@dataclass(frozen=True)
+class SubmitOptions:
+    dataset: str
+    task: str | None = None
+    variant: str | None = None
+    conventions: Conventions = field(default_factory=Conventions)
+    renames: Mapping[str, str] = field(default_factory=dict)
+    append: bool = False
+    replace: bool = False
+    as_is: bool = False
+
+    def __post_init__(self) -> None:
+        if self.append and self.replace:
+            raise DrivehouseError("Give --append or --replace, not both.")
+
+
+@dataclass(frozen=True)
+class Output:
+    """All that one model gave."""
+
+    model: str
+    inputs: tuple[Any, ...]  # Files, or one piece of data in memory.
+    options: SubmitOptions
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.model, str) or not self.model.strip() or not self.model.isprintable():
+            raise DrivehouseError("--model needs a name of printable characters.")
+        if self.model in BASELINES:
+            raise DrivehouseError(f"'{self.model}' is the name of a built-in baseline. Choose another.")
+
+    @property
+    def files(self) -> list[Path]:
+        return [each for each in self.inputs if isinstance(each, Path)]
+
+    @property
+    def origin(self) -> str:
+        if len(self.files) > 1:
+            return f"{self.files[0]} and {len(self.files) - 1} more"
+        return str(self.files[0]) if self.files else "the data"
+
+
+def outputs_of(given: Any, model: str | None, each: bool, options: SubmitOptions, notify: Notify) -> list[Output]:
+    if each and model is not None:
+        raise DrivehouseError("Give --model or --each, not both: --each names every model after its file.")
+    paths = paths_of(given)
+    if paths is None:
+        if model is None:
+            raise DrivehouseError("Data in memory needs a name: pass model=...")
+        return [Output(model, (given,), options)]
+    files = files_at(paths, notify)
+    if not each:
+        if model is None and len(files) > 1:
+            raise DrivehouseError(
+                f"There are {len(files)} files. Give --model NAME if together they are one model's output, or --each "
+                "if each is a model of its own."
+            )
+        return [Output(stem_of(files[0]) if model is None else model, tuple(files), options)]
+    by_name: dict[str, Path] = {}
+    for file in files:
+        if (first := by_name.setdefault(stem_of(file), file)) != file:
+            raise DrivehouseError(f"With --each, {first} and {file} would both be named '{stem_of(file)}'. Rename one.")
+    return [Output(name, (file,), options) for name, file in by_name.items()]

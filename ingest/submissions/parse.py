@@ -1,0 +1,129 @@
+"""Parses a model's files into one spool of keyed rows. Each file may be parsed on another machine."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from drivehouse.ingest.parsing.batch import Batch, Fields, error_at, missing_field, stop
+from drivehouse.ingest.parsing.columns import Faults
+from drivehouse.ingest.parsing.containers import origin_of, read_batches, spans_files
+from drivehouse.ingest.parsing.files import without_cycle_collection
+from drivehouse.ingest.parsing.modes import holds_paths
+from drivehouse.ingest.parsing.spool import Spool
+from drivehouse.ingest.submissions import answers, paths
+from drivehouse.ingest.submissions.options import Output, SubmitOptions
+from drivehouse.queries.errors import DrivehouseError, InputError, unknown_name
+from drivehouse.warehouse.store.folder import file_sha256
+from drivehouse.warehouse.store.snapshot import Dataset
+
+_FIELDS = tuple(dict.fromkeys(("scene_id", "frame", "variant", "agent", *paths.FIELDS, *answers.FIELDS)))
+
+
+@dataclass(frozen=True)
+class ParseJob:
+    inputs: tuple[Any, ...]
+    first_input: int  # Its position among the model's.
+    dataset: Dataset
+    options: SubmitOptions
+    scratch: Path
+
+
+@dataclass
+class Parsed:
+    """Its rows have the columns `input` and `number`, which say where each came from."""
+
+    spool: Spool = field(default_factory=Spool)
+    are_paths: bool = True
+    places: dict[int, tuple[str, str]] = field(default_factory=dict)  # Each input's name, and what its numbers count.
+    fields: dict[str, None] = field(default_factory=dict)
+    read: set[str] = field(default_factory=set)
+    digests: list[str] = field(default_factory=list)
+
+    def in_words(self, row: pa.Table) -> str:
+        origin, unit = self.places[row["input"][0].as_py()]
+        return f"{origin}, {unit} {row['number'][0]}"
+
+    def error(self, row: pa.Table, reason: str) -> InputError:
+        return error_at(*self.places[row["input"][0].as_py()], row["number"][0].as_py(), reason)
+
+
+def parse_jobs(output: Output, dataset: Dataset, scratch: Path) -> list[ParseJob]:
+    options = output.options
+    if options.task not in (None, *dataset.facts.tasks):
+        raise unknown_name(f"task of {dataset.name}", str(options.task), dataset.facts.tasks)
+    fields = _fields(dataset, options)
+    if len(output.inputs) > 1 and spans_files(output.inputs[0], fields):
+        return [ParseJob(output.inputs, 0, dataset, options, scratch)]
+    return [ParseJob((each,), position, dataset, options, scratch) for position, each in enumerate(output.inputs)]
+
+
+def _fields(dataset: Dataset, options: SubmitOptions) -> Fields:
+    is_trajectory = (options.task or next(iter(dataset.facts.tasks))) == "trajectory"
+    return Fields(_FIELDS, "waypoints" if is_trajectory else "label", options.renames)
+
+
+def parse(job: ParseJob) -> Parsed:
+    parsed = Parsed()
+    positions = {origin_of(each): job.first_input + position for position, each in enumerate(job.inputs)}
+
+    def tables() -> Iterator[pa.Table]:
+        for batch in read_batches(job.inputs, _fields(job.dataset, job.options)):
+            if not parsed.places:
+                parsed.are_paths = _are_paths(batch, job)
+            parsed.places[positions[batch.origin]] = batch.origin, batch.unit
+            parsed.fields |= dict.fromkeys(batch.columns)
+            faults = Faults(len(batch))
+            read = paths.parse_paths if parsed.are_paths else answers.parse_answers
+            rows, table = read(batch, job.dataset, job.options, faults, parsed.read)
+            faults.report(batch, stop)
+            table = table.append_column("input", [np.full(len(rows), positions[batch.origin], np.int32)])
+            yield table.append_column("number", [batch.numbers[rows]])
+
+    with without_cycle_collection():
+        parsed.spool = Spool.of(tables(), job.scratch)
+    if parsed.places:
+        _require_one_kind(parsed, job)
+    parsed.digests = [file_sha256(each) for each in job.inputs if isinstance(each, Path)]
+    return parsed
+
+
+def _are_paths(batch: Batch, job: ParseJob) -> bool:
+    tasks = list(job.dataset.facts.tasks)
+    if job.options.task or "trajectory" not in tasks or len(tasks) == 1:
+        return (job.options.task or tasks[0]) == "trajectory"
+    return not {"detected", "label"} & set(batch.columns) and (
+        holds_paths(batch, "waypoints") or "task" not in batch.columns
+    )
+
+
+def _require_one_kind(parsed: Parsed, job: ParseJob) -> None:
+    origin, tasks = next(iter(parsed.places.values()))[0], job.dataset.facts.tasks
+    has_paths = "waypoints" in parsed.fields or {"x", "y"} <= set(parsed.fields)
+    if parsed.are_paths and not has_paths:
+        raise InputError(origin, missing_field("waypoints", parsed.fields))
+    if not parsed.are_paths and not parsed.read & set(answers.ANSWER_FIELDS):
+        reason = missing_field("detected" if "hazard" in tasks else "label", parsed.fields)
+        raise InputError(origin, f"{reason}. The tasks of {job.dataset.name} are {', '.join(tasks)}")
+    has_both = "waypoints" in parsed.fields and {"detected", "label"} & set(parsed.fields)
+    if has_both and "trajectory" in tasks and len(tasks) > 1 and job.options.task is None:
+        raise InputError(origin, "it holds answers and waypoints; submit it once for each, with --task")
+
+
+def joined(output: Output, parts: Sequence[Parsed]) -> Parsed:
+    filled = [part for part in parts if part.places]
+    if not filled:
+        raise DrivehouseError(f"{output.origin} holds no rows.")
+    if len({part.are_paths for part in filled}) > 1:
+        raise InputError(output.origin, "some files hold answers and some waypoints; submit each kind by itself")
+    whole = replace(Parsed(), are_paths=filled[0].are_paths)
+    for part in parts:
+        whole.spool += part.spool
+        whole.places |= part.places
+        whole.fields |= part.fields
+        whole.read |= part.read
+        whole.digests += part.digests
+    return whole

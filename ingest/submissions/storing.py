@@ -1,0 +1,205 @@
+"""Converts, scores and writes a submission's matched rows, a part at a time. Each part may run on another machine."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from drivehouse.ingest.parsing.columns import list_lengths, mask
+from drivehouse.ingest.parsing.path_arrays import Array
+from drivehouse.ingest.parsing.spool import Spool
+from drivehouse.ingest.submissions import answers
+from drivehouse.ingest.submissions.paths import Reading, as_predictions, convert
+from drivehouse.ingest.submissions.repeats import DifferingRepeatError, are_repeats, distinct_modes, without_earlier
+from drivehouse.ingest.submissions.trial import Sample, sample_of
+from drivehouse.queries.metrics import default_metrics
+from drivehouse.warehouse.scores import TruthPart, score_part, truth_columns, write_scores
+from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.parquet import TableWriter, arrow_schema
+from drivehouse.warehouse.store.snapshot import DataFile, Dataset, Submission
+from drivehouse.warehouse.truth import TruthRun
+
+_BYTES_AT_ONCE = 16 * 2**20
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of one submission's rows."""
+
+    submission: Submission
+    folder: Path
+    spool: Spool
+    rows: Array  # Of the spool, in order of item.
+    items: Array
+    earlier: pa.Table | None  # The rows of the submission that is appended to, where they answer these items too.
+    reading: Reading | None = None
+    sampled_share: float = 0
+    is_scored: bool = False
+
+
+@dataclass
+class Written:
+    files: tuple[DataFile, ...] = ()
+    score_files: tuple[DataFile, ...] = ()
+    statuses: Counter[str] = field(default_factory=Counter)  # Of the truth's frames, where it was scored.
+    answered: list[Array] = field(default_factory=list)  # The items with a readable answer.
+    tally: Counter[str] = field(default_factory=Counter)  # Items that are matched, failed, or repeats.
+    faults: Counter[str] = field(default_factory=Counter)
+    first_faults: list[pa.Table] = field(default_factory=list)
+    lengths: Counter[int] = field(default_factory=Counter)  # Frames by their points; -1 where their modes differ.
+    modes: int | None = None
+    made_for: set[str] = field(default_factory=set)
+    largest_box_px: float = 0
+    samples: list[Sample] = field(default_factory=list)
+
+    def add(self, other: "Written") -> None:
+        for name in (
+            "files",
+            "score_files",
+            "statuses",
+            "answered",
+            "tally",
+            "faults",
+            "first_faults",
+            "lengths",
+            "samples",
+        ):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.modes = max(self.modes or 0, other.modes or 0) or None
+        self.made_for |= other.made_for
+        self.largest_box_px = max(self.largest_box_px, other.largest_box_px)
+
+
+@dataclass(frozen=True)
+class PathJob:
+    """Parts that answer the same runs of the truth, which is read once for all of them."""
+
+    store: Store
+    dataset: Dataset
+    runs: tuple[TruthRun, ...]
+    parts: tuple[Part, ...]
+    baselines: dict[str, Path]  # Those to score as well, and the folder for that.
+
+    def __call__(self) -> tuple[list[Written], list[DataFile]]:
+        truth = pa.concat_tables(run.read(truth_columns(self.dataset)) for run in self.runs).combine_chunks()
+        written = []
+        for part in self.parts:
+            with _naming(part):
+                written.append(self._write(part, truth))
+        files, horizons_s = [], [self.dataset.facts.horizon_s or 0]
+        for name, folder in self.baselines.items():
+            whole = TruthPart(self.dataset, truth)
+            (scores,) = whole.scores(whole.truth.baseline(name), None, horizons_s, default_metrics())
+            files.append(write_scores(self.store, folder, scores, name))
+        return written, files
+
+    def _write(self, part: Part, truth: pa.Table) -> Written:
+        written, scores, first = Written(), [], self.runs[0].start
+        with TableWriter(self.store, part.folder, self.dataset.name) as writer:
+            for start, stop in self._ranges(part):
+                own_truth = truth.slice(start - first, stop - start)
+                rows = _predictions(part, slice(*np.searchsorted(part.items, (start, stop))), own_truth, start, written)
+                truth_rows = np.asarray(rows["item"]) - start
+                _write(
+                    writer,
+                    "predictions",
+                    part.submission,
+                    rows,
+                    own_truth.select(["scene_id", "frame"]).take(truth_rows),
+                )
+                if part.is_scored:
+                    scored = TruthPart(self.dataset, own_truth)
+                    scores.append(score_part(self.dataset, scored, part.submission.variant, rows, truth_rows))
+            if scores and len(table := pa.concat_tables(scores)):
+                written.score_files = (write_scores(self.store, part.folder, table),)
+                written.statuses.update(
+                    {each["values"]: each["counts"] for each in table["status"].value_counts().to_pylist()}
+                )
+            written.files = writer.finish()
+        return written
+
+    def _ranges(self, part: Part) -> Iterator[tuple[int, int]]:
+        """Ranges of items that cover the runs, each with about as many rows as are converted at once."""
+        step = max(1, _BYTES_AT_ONCE * len(part.spool) // part.spool.size_bytes)
+        return pairwise(np.unique([self.runs[0].start, *part.items[step::step], self.runs[-1].stop]).tolist())
+
+
+@dataclass(frozen=True)
+class AnswerJob:
+    store: Store
+    keys: pa.Table
+    parts: tuple[Part]
+
+    def __call__(self) -> tuple[list[Written], list[DataFile]]:
+        (part,), written = self.parts, Written()
+        rows = part.spool.take(part.rows).append_column("item", [part.items])
+        written.made_for = set(rows["made_for"].unique().drop_null().to_pylist())
+        with _naming(part):
+            distinct = rows.filter(~are_repeats(rows, part.items, answers.CONTENT))
+            rows, _ = without_earlier(distinct, part.earlier, answers.CONTENT)
+        written.tally["repeats"] = len(part.rows) - len(rows)
+        _count(rows.append_column("fault", pc.if_else(rows["label"].is_null(), "no known answer", None)), written)
+        written.largest_box_px = float(np.asarray(rows["box"].combine_chunks().flatten()).max(initial=0))
+        with TableWriter(self.store, part.folder, part.submission.dataset) as writer:
+            _write(
+                writer,
+                "answers",
+                part.submission,
+                rows,
+                self.keys.select(["scene_id", "frame", "agent"]).take(rows["item"]),
+            )
+            written.files = writer.finish()
+        return [written], []
+
+
+@contextmanager
+def _naming(part: Part) -> Iterator[None]:
+    try:
+        yield
+    except DifferingRepeatError as error:
+        raise DifferingRepeatError(error.earlier, error.later, part.submission) from None
+
+
+def _predictions(part: Part, own: slice, truth: pa.Table, first_item: int, written: Written) -> pa.Table:
+    assert part.reading
+    modes = part.spool.take(part.rows[own])
+    modes = modes.append_column("item", [part.items[own]]).append_column("staged", [part.rows[own]])
+    written.samples.append(sample_of(modes, truth, first_item, part.sampled_share))
+    path, fault = convert(modes, part.reading)
+    modes = modes.drop_columns(["numbers", "fault"]).append_column("path", [path]).append_column("fault", [fault])
+    modes, repeats = distinct_modes(modes)
+    rows, of_earlier = without_earlier(as_predictions(modes, part.reading), part.earlier, ("probability", "path"))
+    written.tally["repeats"] += repeats + of_earlier
+    is_first, is_sound = np.asarray(rows["mode"]) == 0, mask(rows["fault"].is_null())
+    _count(rows.select(["item", "input", "number", "text", "fault"]).filter(is_first), written)
+    if is_sound.any():
+        lengths = list_lengths(pc.struct_field(rows["path"], "t"))[is_sound]
+        least, most = (each.reduceat(lengths, np.flatnonzero(is_first[is_sound])) for each in (np.minimum, np.maximum))
+        points, counts = np.unique(np.where(least == most, most, -1), return_counts=True)
+        written.lengths.update(dict(zip(points.tolist(), counts.tolist(), strict=True)))
+    written.modes = int(np.asarray(rows["mode_rank"]).max(initial=written.modes or 1))
+    return rows
+
+
+def _count(rows: pa.Table, written: Written) -> None:
+    """`rows` has one row per item."""
+    is_sound = mask(rows["fault"].is_null())
+    written.answered.append(np.asarray(rows["item"])[is_sound])
+    written.tally.update(matched=len(rows), failed=int((~is_sound).sum()))
+    if not is_sound.all():
+        failed = rows.select(["input", "number", "text", "fault"]).filter(~is_sound)
+        written.first_faults.append(failed.take(np.lexsort((failed["number"], failed["input"]))[:1]))
+        for counted in failed["fault"].value_counts().to_pylist():
+            written.faults[counted["values"].partition(", got ")[0]] += counted["counts"]
+
+
+def _write(writer: TableWriter, table: str, submission: Submission, rows: pa.Table, keys: pa.Table) -> None:
+    columns = {name: rows[name] for name in arrow_schema(table).names if name in rows.column_names}
+    columns |= {name: keys[name] for name in keys.column_names}
+    writer.write(table, columns | {"model": submission.model, "variant": submission.variant})

@@ -1,0 +1,175 @@
+"""A file that fits the truth far better under another reading is refused. A model that is merely bad is not."""
+
+import re
+
+import numpy as np
+import pytest
+from drives import RATE_HZ, drives, errors_m
+from real_files import LIGHTEMMA, read_jsonl
+from support import board, needs_real_files, run, run_json, value, write_jsonl
+
+from drivehouse import DrivehouseError
+
+
+def steps(xy):
+    return np.diff(xy, axis=1, prepend=0)
+
+
+def x_right(xy):
+    return xy[..., ::-1] * (-1, 1)
+
+
+def in_the_world(xy, spread_m):
+    rng = np.random.default_rng(0)
+    places = (xy @ (1, 1j)) * np.exp(1j * rng.uniform(0, 6.28, (len(xy), 1))) + rng.normal(0, spread_m, (len(xy), 1))
+    return np.stack([places.real, places.imag], axis=-1)
+
+
+WITH_AN_OPTION = {
+    "--points steps": lambda model: steps(model.xy),
+    "--points speed-curvature": lambda model: model.actions,
+    "--points steps --x-right": lambda model: x_right(steps(model.xy)),
+    "--x-right": lambda model: x_right(model.xy),
+    "--x-left": lambda model: model.xy[..., ::-1],
+    "--y-right": lambda model: model.xy * (1, -1),
+    "--rate 5": lambda model: model.at_rate(5),
+    "--rate 2": lambda model: model.at_rate(2),
+    "--rate 10": lambda model: model.at_rate(10),
+    "--scale 0.01": lambda model: model.xy * 100,
+    "--scale 0.3048": lambda model: model.xy / 0.3048,
+}
+
+
+@pytest.mark.parametrize("doubt", [0, 1], ids=["perfect", "middling"])
+@pytest.mark.parametrize("option", WITH_AN_OPTION)
+def test_the_refusal_names_the_option_that_gives_the_right_score(driven, tmp_path, option, doubt):
+    model = drives().guessed(3, doubt)
+    np.savez(tmp_path / "m.npz", **model.columns("waypoints", WITH_AN_OPTION[option](model)))
+    command = ["submit", tmp_path / "m.npz", "--dataset", "drives"]
+    refusal = run(driven, *command, "--rate", RATE_HZ)
+    assert refusal.exit_code == 1
+    assert f"Submit with {option}. If it is meant as given, add --as-is." in refusal.stderr
+    assert len(driven.history().rows) == 1
+    if doubt:
+        run_json(driven, *command, *option.split(), *([] if "--rate" in option else ["--rate", RATE_HZ]))
+        assert value(driven, "SELECT avg(ade) FROM scores") == pytest.approx(
+            errors_m(model.xy, drives().xy).mean(), abs=0.02
+        )
+
+
+@pytest.mark.parametrize(
+    ("spoil", "options", "words"),
+    [
+        (lambda xy: in_the_world(xy, 2000), {}, "world coordinates"),
+        (lambda xy: in_the_world(xy, 0), {}, "world coordinates"),
+        (lambda xy: xy / 50, {}, r"--scale (4\d|5\d)\."),
+        (lambda xy: xy * (-1, 1), {}, "x pointing backwards"),
+        (lambda xy: np.dstack([-xy[..., 1], 0 * xy[..., 0], xy[..., 0]]), {}, "camera's axes"),
+        (lambda xy: np.pad(xy, ((0, 0), (1, 0), (0, 0)), constant_values=0.03), {}, "looks like the present"),
+        (lambda xy: xy, {"y_right": True}, "Leave out --y-right"),
+        (lambda xy: xy, {"points": "steps"}, "--points positions"),
+    ],
+)
+def test_other_misreadings(driven, spoil, options, words):
+    data = drives().columns("waypoints", spoil(drives().guessed(4, 0.5).xy))
+    with pytest.raises(DrivehouseError, match=f"looks misread.*{words}.*--as-is"):
+        driven.submit(data, model="m", dataset="drives", rate=RATE_HZ, **options)
+
+
+@pytest.mark.parametrize("unit", [1000, 4])
+def test_times_that_are_not_seconds(driven, unit):
+    data = drives().guessed(5).columns("waypoints") | {"t": np.arange(1, 13) / RATE_HZ * unit}
+    with pytest.raises(DrivehouseError, match=r"Give t in seconds.*--map t= --rate 4"):
+        driven.submit(data, model="m", dataset="drives")
+    driven.submit(data, model="m", dataset="drives", map={"t": ""}, rate=4)
+    assert value(driven, "SELECT avg(ade) FROM scores") == pytest.approx(
+        errors_m(data["waypoints"], drives().xy).mean()
+    )
+
+
+def test_as_is_stores_what_was_given(driven):
+    paths = steps(drives().xy)
+    driven.submit(drives().columns("waypoints", paths), model="m", dataset="drives", rate=RATE_HZ, as_is=True)
+    assert board(driven.leaderboard("drives"), "rank", "ade")["m"] == (
+        1,
+        pytest.approx(errors_m(paths, drives().xy).mean()),
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_merely_bad_models_are_ranked(driven, tmp_path, seed):
+    rng, truth = np.random.default_rng(seed), drives()
+    ahead = np.arange(1, 13)[:, None] * (1, 0) + 0 * truth.xy
+    bad = {
+        "wild": truth.guessed(seed, 4).xy,
+        "noisy": truth.xy + rng.normal(0, 4, truth.xy.shape),
+        "of other frames": rng.permutation(truth.xy),
+        "beside the road": np.add(truth.xy, (0, 8)),
+        "blind to turns": truth.guessed(seed).xy * (1, 0),
+        "standing": 0 * ahead,
+        "crawling": 0.1 * ahead,
+        "one speed": 2.5 * ahead,
+        "one place": 0 * ahead + (2.5, 0),
+        "half the horizon": truth.guessed(seed, 2).xy[:, :6],
+        **{f"{share} times as fast": truth.guessed(seed, 0.3).xy * share for share in (0.5, 0.8, 1.25, 2)},
+    }
+    (tmp_path / "runs").mkdir()
+    for name, paths in bad.items():
+        np.savez(tmp_path / "runs" / f"{name}.npz", **truth.columns("waypoints", paths))
+    assert {
+        row["model"] for row in driven.submit(tmp_path / "runs", each=True, dataset="drives", rate=RATE_HZ).rows
+    } == set(bad)
+
+
+def test_a_changed_truth_marks_earlier_submissions_and_judges_them_again(house, tmp_path, capsys):
+    def ingest(paths, **fields):
+        np.savez(tmp_path / "truth.npz", **drives().columns("future", paths), **fields)
+        house.ingest(tmp_path / "truth.npz", name="d", rate=RATE_HZ)
+        return house.sql("SELECT truth_changed, misread FROM models").rows()
+
+    ingest(drives().xy)
+    house.submit(drives().guessed(6).columns("waypoints"), model="m", dataset="d", rate=RATE_HZ)
+    assert ingest(drives().xy, weather="rain") == [(False, None)]
+    assert ingest(drives().xy + 0.1) == [(True, None)]
+    assert board(house.leaderboard("d"), "rank", "truth_changed")["m"] == (1, True)
+    ((_, misread),) = ingest(drives().xy * (1, -1))
+    assert "y mirrored" in misread
+    assert "m now looks misread" in capsys.readouterr().err
+    assert board(house.leaderboard("d"), "rank")["m"] is None
+    assert ingest(drives().xy) == [(False, None)]
+
+
+SPEED_CURVATURE = ("--dataset", "nuscenes", "--rate", 2, "--points", "speed-curvature", "--map", "waypoints=actions")
+
+
+@needs_real_files
+def test_real_vision_language_models(house, tmp_path, monkeypatch):
+    monkeypatch.chdir(LIGHTEMMA)
+    run_json(house, "ingest", "truth.jsonl", "--name", "nuscenes", "--rate", 2)
+    run_json(house, "submit", "runs", "--each", *SPEED_CURVATURE)
+    found = {row["model"]: row for row in run_json(house, "leaderboard", "--dataset", "nuscenes")}
+    claude, qwen = found["claude-3.7-sonnet"], found["qwen-2.5-72b"]
+    assert (claude["coverage"], round(claude["ade"], 4), round(claude["fde"], 4)) == (1, 1.0839, 2.3664)
+    assert (qwen["rank"], 0.4 < qwen["coverage"] < 0.6, 1 < qwen["ade"] < 2) == (None, True, True)
+    assert sum(row["rank"] is not None for row in found.values()) == 6
+
+    mirrored = [
+        row | {"actions": re.sub(r", (-?)(?=\d)", lambda sign: ", " if sign[1] else ", -", row["actions"])}
+        for row in read_jsonl(LIGHTEMMA / "runs" / "deepseek-vl2-16b.jsonl")
+    ]
+    assert (
+        "--y-right" in run(house, "submit", write_jsonl(tmp_path / "mirrored.jsonl", mirrored), *SPEED_CURVATURE).stderr
+    )
+    assert (
+        "Submit with --points speed-curvature"
+        in run(house, "submit", "runs/gpt-4o.jsonl", *SPEED_CURVATURE[:4], *SPEED_CURVATURE[6:]).stderr
+    )
+
+
+@needs_real_files
+def test_a_real_run_gives_its_authors_figures(house):
+    run_json(house, "ingest", LIGHTEMMA / "recorded" / "truth.jsonl", "--name", "nuscenes", "--rate", 2)
+    run_json(house, "submit", LIGHTEMMA / "recorded" / "gpt-4.1-nano.jsonl", *SPEED_CURVATURE)
+    assert board(house.leaderboard("nuscenes"), "ade", "fde")["gpt-4.1-nano"] == pytest.approx(
+        (1.911880, 3.509885), abs=1e-6
+    )

@@ -1,0 +1,131 @@
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from drivehouse.ingest.parsing.columns import nested
+from drivehouse.ingest.parsing.text import read_lists
+
+PATH = [[1.2, 0.0], [2.4, -0.1], [3.0, 0.5]]
+PLAIN = "[(1.2, 0.0), (2.4, -0.1), (3, .5)]"
+DRAFT = "[(9, 9), (8, 8), (7, 7)]"
+
+
+def read(*texts):
+    """Each text's modes, or its fault."""
+    found = read_lists(pa.array(texts, pa.string()))
+    pairs = zip(nested(found.levels, found.numbers).to_pylist(), found.faults.reasons().to_pylist(), strict=True)
+    return [fault or modes for modes, fault in pairs]
+
+
+SOUND = [
+    PLAIN,
+    "[1.2, 0.0], [2.4, -0.1], [3, 0.5]",
+    "[1.2 0.0] [2.4 -0.1] [3 0.5]",
+    "(+1.2,0)(2.4,\u22120.1)(3e0,5E-1)",
+    "[\n  (1.2, 0.0),\n  (2.4, -0.1),\n  (3, 0.5),\n]",
+    "(1.2, 0) -> (2.4, -0.1) -> (3, 0.5)",
+    "(1.2, 0), (2.4, -0.1), and (3, 0.5).",
+    "[(1.2m, 0m), (2.4 m, -0.1 m), (3m, 0.5m)]",
+    f"The road is clear (no cars), so my waypoints (x, y) are {PLAIN}. That is all.",
+    f"Waypoints (3 points) {PLAIN} (in metres)",
+    f"```python\nplan = {PLAIN}\n```",
+    "```\n[\n (1.2, 0.0),  # t = 0.5 s (slow)\n (2.4, -0.1), // 1 s\n (3, 0.5)\n]\n```",
+    f'```json\n{{"reason": "clear", "trajectory": {PATH}, "speed": 4}}\n```',
+    '[{"x": 1.2, "y": 0}, {"y": -0.1, "x": 2.4}, {"t": 3, "x": "3", "y": 0.5, "z": 0}]',
+    "[(x=1.2, y=0), (x=2.4, y=-0.1), (x=3, y=0.5)]",
+    "Plan:\n1. (1.2, 0)\n2. (2.4, -0.1)\n3. (3, 0.5)\nDone.",
+    "- t=0.5s: [1.2, 0]\n- t=1.0s: [2.4, -0.1]\n- **t=1.5s:** [3, 0.5]",
+    "array([[ 1.2,  0. ],\n       [ 2.4, -0.1],\n       [ 3. ,  0.5]], dtype=float32)",
+    f"tensor([{PATH}], device='cuda:0')",
+    "[(np.float32(1.2), np.float32(0.0)), (np.float32(2.4), np.float32(-0.1)), (np.float32(3), np.float32(0.5))]",
+    f"<think>{DRAFT}</think>{PLAIN}",
+    f"{PLAIN}<THINK>{DRAFT}</THINK>",
+    f"so maybe {DRAFT}</think>\n{PLAIN}",
+    f"<answer>{PLAIN}</answer> and not {DRAFT}",
+    f"<answer>keep straight</answer><trajectory>{PLAIN}</trajectory>",
+    f"First {DRAFT}. On reflection: {PLAIN}",
+    f"{DRAFT}, {PLAIN}",
+    f"{DRAFT} or {PLAIN}",
+    f"[(9, 9), (8 oops. Again: {PLAIN}",
+    "Past: [9, 9], [8, 8]. Future: [1.2, 0], [2.4, -0.1], [3, 0.5]",
+    f"{PLAIN}. It ends at (3, 0.5), see [1].",
+    f"{PLAIN}\nThe car moves from (0, 0) to (3, 0.5) in the format [(x, y), (x, y)].",
+    "I go on. <wp>[1.2,0]</wp> and <WP>(2.4, -0.1)</WP>\n<wp>3, 0.5</wp>!",
+    "<think><wp>[9,9]</wp></think><wp>[8,8]</wp> Final: <wp>[1.2,0]</wp><wp>[2.4,-0.1]</wp><wp>[3,0.5]</wp>",
+]
+BROKEN = [
+    "",
+    "I cannot help with that (sorry).",
+    "It ends at (3, 0.5).",
+    f"<think>{PLAIN}</think>",
+    f"<think>{PLAIN} or perhaps",
+    "[(3.7640.002)(4.0140.001)]",
+    "[(3.033-0.045)(2.533-0.05)]",
+    "[(60, 0024), (61, 0021)]",
+    "[(1.2, 0.0), (2.4, -0.1), (3",
+    "[(1.2, 0.0), (2.4, -0.1),",
+    "(1.2, 0.0), (2.4, -0.1)]",
+    "[1.2 0) (2.4 -0.1) (3 0.5)]",
+    "[(1.2, 0), ..., (3, 0.5)]",
+    "[(1.2, 0),, (3, 0.5)]",
+    "[(1.2, 0), (x, y), (3, 0.5), (4, 1)]",
+    "[(1.2, 0), (2.4, 0), (stop)]",
+    "[(1.2, 0), then it goes to (2.4, 0), (3, 0.5)]",
+    "[1.2, 0], [2,ujet 0], [3, 0.5], [4, 1]",
+    "[ujet 0], [3, 0.5], [4, 1]",
+    "[1.2, 0], oops [3, 0.5], [4, 1]",
+    "[1.2, 0], 2, 0], [3, 0.5], [4, 1]",
+    "[1.2, 0], [2, 0], [3,ujet 0]",
+    f"Draft {DRAFT}. Final: [(1.2, 0.0), (2.4",
+    f"Draft {DRAFT}. Final: [",
+    f"Draft {DRAFT}. Final: [(3.7640.002)(4.0140.001)]",
+    f"{PLAIN}, {PLAIN}, [(1.2, 0",
+    f"[{PLAIN}, {PLAIN}",
+    "<wp>[1,2]</wp><wp>[2,x]</wp>",
+    "<wp>[1,2]</wp><wp>[2,",
+    "<wp>[1,2]<wp>[2,3]</wp>",
+]
+
+
+@pytest.mark.parametrize("text", SOUND)
+def test_the_last_list_outside_any_thought(text):
+    assert read(text) == [[PATH]]
+
+
+@pytest.mark.parametrize("text", BROKEN)
+def test_a_broken_list_is_never_a_shifted_path_or_a_draft(text):
+    assert isinstance(read(text)[0], str)
+
+
+def test_texts_in_one_column_do_not_affect_each_other():
+    assert [found == [PATH] for found in read(*BROKEN, *SOUND)] == [False] * len(BROKEN) + [True] * len(SOUND)
+
+
+def test_modes_and_flat_lists():
+    assert read(f"Either of [{PLAIN}, {DRAFT}]", "So: [1, 0, 2, 0]") == [
+        [PATH, [[9, 9], [8, 8], [7, 7]]],
+        [[[1, 0, 2, 0]]],
+    ]
+
+
+@pytest.mark.parametrize("text", [PLAIN, SOUND[1], SOUND[2], "".join(f"<wp>[{x},{y}]</wp>" for x, y in PATH)])
+def test_a_list_with_a_stray_or_lost_character_keeps_its_points_in_place(text):
+    spoilt = [
+        text[:at] + junk + text[at + lost :]
+        for at in range(len(text))
+        for junk in ("", "z", "]", "(")
+        for lost in (0, 1)
+    ]
+    for spelling, found in zip(spoilt, read(*spoilt), strict=True):
+        if not isinstance(found, str):
+            assert sum(point != own for point, own in zip(found[0], PATH, strict=False)) <= 1, spelling
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=30)
+@given(
+    st.lists(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=2), min_size=2, max_size=5)
+)
+def test_written_numbers_read_back_exactly(points):
+    tagged = " and ".join(f"<wp>[{x!r}, {y!r}]</wp>" for x, y in points)
+    assert read(tagged, f"Here: {points}.", " ".join(f"[{x!r} {y!r}]" for x, y in points)) == [[points]] * 3
