@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import wraps
 from typing import Any
 
@@ -66,13 +67,34 @@ def placement_options(command: Command) -> Command:
     return workers(click.option("--scheduler", metavar="ADDRESS", help="Run the shards on this Dask cluster.")(command))
 
 
+def require_single_values(command: click.Command, context: click.Context, arguments: list[str]) -> None:
+    """Click keeps only the last value of an option that is given twice."""
+    options = [copy(each) for each in command.params if isinstance(each, click.Option)]
+    single = [option for option in options if not (option.multiple or option.is_flag)]
+    for option in single:
+        option.multiple = True
+    given = click.Command(None, params=[*options]).make_parser(context).parse_args(list(arguments))[0]
+    for option in single:
+        if isinstance(values := given.get(option.name or ""), list) and len(set(values)) > 1:
+            raise click.UsageError(f"{option.opts[-1]} takes one value, but is given {' and '.join(values)}.", context)
+
+
+class OneValueEach(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        require_single_values(self, ctx, args)
+        return super().parse_args(ctx, args)
+
+
 def with_warehouse(command: Command) -> Command:
     """Give a command -w, which may also stand before its name, and pass it the warehouse first."""
 
     @warehouse_option
     @wraps(command)
     def run(warehouse: str | None, **options: Any) -> Any:
-        house = Warehouse(warehouse or click.get_current_context().find_root().params.get("warehouse"))
+        before = click.get_current_context().find_root().params.get("warehouse")
+        if warehouse and before and warehouse != before:
+            raise click.UsageError(f"--warehouse takes one value, but is given {before} and {warehouse}.")
+        house = Warehouse(warehouse or before)
         house.notify = note
         return command(house, **options)
 

@@ -44,13 +44,16 @@ def habits_of(tables: Iterable[pa.Table], expected_points: int, *, are_places: b
             sound=is_sound.sum(),
             moving=(is_untimed & moves).sum(),
             moving_from_origin=(is_untimed & moves & starts_at_origin).sum(),
+            filling=(is_untimed & moves & (counts == expected_points * width)).sum(),
             one_longer=(is_untimed & ~starts_at_origin & (counts == (expected_points + 1) * width)).sum(),
             as_expected=(is_untimed & (counts == expected_points * width)).sum(),
         )
     length, count = flat_lengths.most_common(1)[0] if flat_lengths else (0, 0)
+    # A few stray answers do not hide the habit, unless the paths fill the horizon only with that first point.
+    share = 1 if 2 * tally["filling"] > tally["moving"] else 0.9
     return Habits(
         int(length) if 2 * count > tally["sound"] else 0,
-        bool(are_places and tally["moving_from_origin"] > 0.9 * tally["moving"] > 0),
+        bool(are_places and tally["moving_from_origin"] >= share * tally["moving"] > 0),
         expected_points + 1 if expected_points and tally["one_longer"] <= tally["as_expected"] else 0,
     )
 
