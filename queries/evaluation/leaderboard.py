@@ -81,6 +81,7 @@ def _add_gaps(scorings: Sequence[Scoring], first: Sequence[_Standing], second: S
 
     figure, others = scorings[0].figures[0], {place(each): each for each in second}
     for each in first:
+        each.row.update(with_interval("gap", None, (None, None)))
         if (other := others.get(place(each))) and each.sample and other.sample:
             estimate = each.sample.minus(other.sample)
             for row in (each.row, other.row):

@@ -89,3 +89,10 @@ def test_rows_say_that_the_truth_changed_and_a_misread_model_has_no_rank(own):
     (row,) = own.compare("honest", "memoriser", "mine", split="train").rows
     assert (row["truth_changed_a"], row["truth_changed_b"]) == (False, True)
     assert row["verdict"] == "no verdict: memoriser looks misread"
+
+
+def test_a_gap_is_between_splits_of_one_name(own, tmp_path):
+    truth = [{"scene_id": n, "split": "val", "past": [[-9, 0], [0, 0]], "future": line(10, 3, 1)} for n in "abc"]
+    own.ingest(write_jsonl(tmp_path / "other.jsonl", truth), name="other", rate=1)
+    found = own.leaderboard(["mine", "other"]).pl().filter(model="constant_velocity", dataset="mine")
+    assert found.select("split", "gap").rows() == [("val", 4 - 2), ("train", None)]
