@@ -2,30 +2,13 @@
 
 from collections.abc import Sequence
 
-from drivehouse.queries.errors import DrivehouseError, unknown_name
+from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.evaluation.classes import ClassScoring
 from drivehouse.queries.evaluation.hazards import HazardScoring
 from drivehouse.queries.evaluation.scoring import Rules, Scoring, Warehouse
 from drivehouse.queries.evaluation.selection import Selection
 from drivehouse.queries.evaluation.trajectories import TrajectoryScoring
-from drivehouse.queries.sqltext import Connection, Row, fetch_rows, literal
-
-_TASKS_OF_FORMAT = {
-    "counterfactual": ("trajectory", "hazard"),
-    "psi": ("crossing", "speed", "direction"),
-    "dreamer": ("trajectory", "lane_change", "bypass"),
-}
-
-
-def tasks_of(dataset: Row) -> tuple[str, ...]:
-    return _TASKS_OF_FORMAT.get(dataset["format"], ("trajectory",))
-
-
-def dataset_row(connection: Connection, name: str) -> Row:
-    datasets = {row["dataset"]: row for row in fetch_rows(connection, "FROM datasets")}
-    if name not in datasets:
-        raise unknown_name("dataset", name, datasets)
-    return datasets[name]
+from drivehouse.queries.sqltext import fetch_rows, literal
 
 
 def scorings_for(warehouse: Warehouse, names: Sequence[str], selection: Selection, rules: Rules) -> list[Scoring]:

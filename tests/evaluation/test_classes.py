@@ -186,7 +186,7 @@ def test_metrics_of_the_whole_official_pair():
     ],
 )
 def test_a_mapped_answer_is_the_only_one_read(psi, row, renames, accuracy):
-    psi.submit([row], model="m", dataset="psi", map=renames)
+    psi.submit([row], model="m", dataset="psi", map=renames, replace=True)
     assert board(psi.leaderboard("psi", where="frame = 15"), "accuracy")["m"] == accuracy
 
 

@@ -81,9 +81,9 @@ def test_a_correction_counts_everywhere_and_survives_a_new_ingest(house, source,
     ]
     assert value(house, "SELECT n FROM class_counts WHERE label = 'debris'") == 1
     assert board(house.leaderboard("counterfactual"), "category_accuracy")["vlm"] == 0.5
-    house.correct({"s2": None})
+    house.correct({"s2": "undo"})
     assert value(house, "SELECT hazard_category FROM samples WHERE scene_id = 's2'") == "animal"
-    for mistake, message in (({"s9": "animal"}, "no hazard in scene 's9'"), ({"s1": "pet"}, "'pet' is not one of")):
+    for mistake, message in (({"s9": "animal"}, "with a hazard, got 's9'"), ({"s1": "pet"}, "category.*'pet'")):
         with pytest.raises(DrivehouseError, match=message):
             house.correct(mistake)
 
@@ -96,5 +96,7 @@ def test_a_category_may_be_named_outright(demo):
 def test_normalised_boxes_and_a_truth_beside_a_mapped_verdict(house, source):
     house.ingest(source)
     row = {"scene_id": "s1", "variant": "edited", "label": True, "said": None, "box": [0.1, 0.2, 0.3, 0.6]}
-    report = house.submit([row], model="m", dataset="counterfactual", map={"detected": "said"})
-    assert (report.rows[0]["invalid"], "looks normalised" in report.notes[0]) == (1, True)
+    options = {"model": "m", "dataset": "counterfactual", "map": {"detected": "said"}, "replace": True}
+    with pytest.raises(DrivehouseError, match="looks normalised"):
+        house.submit([row], **options)
+    assert house.submit([row], **options, as_is=True).rows[0]["invalid"] == 1

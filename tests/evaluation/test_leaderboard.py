@@ -246,7 +246,9 @@ def test_top_k_and_brier_cases_of_the_devkits(house, tmp_path):
         house.ingest(
             write_jsonl(tmp_path / f"{kind}.jsonl", given), name=f"h{horizon}", rate=1, map={"future": "truth"}
         )
-        house.submit(given, model="m", dataset=f"h{horizon}", rate=1, map={"waypoints": "modes"})
+        # With times, since some cases start at [0, 0], which would otherwise be the present.
+        timed = [case | {"t": list(range(1, horizon + 1))} for case in given]
+        house.submit(timed, model="m", dataset=f"h{horizon}", map={"waypoints": "modes"})
     for k in (1, 2, 3):
         found = {row["scene_id"]: row for row in rows(house, f"FROM scores(k := {k})")}
         for case in cases[15:]:

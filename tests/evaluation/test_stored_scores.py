@@ -136,11 +136,11 @@ def write(house, action, seed, folder):
     model = f"m{seed % 2}"
     is_held = any(each.model == model for each in house.store.snapshot().submissions)
     if action == "submit" or (action in ("append", "drop") and not is_held):
-        house.submit(list(output(seed, range(18))), model=model, dataset="mine")
+        house.submit(list(output(seed, range(18))), model=model, dataset="mine", replace=True)
     elif action == "append":
         held = set(house.sql("SELECT frame FROM predictions WHERE model = ?", [model])["frame"])
         more = list(output(seed, sorted(set(range(FRAMES)) - held)))
-        if APPENDS and any(row["waypoints"] for row in more):
+        if any(row["waypoints"] for row in more):
             house.submit(more, model=model, dataset="mine", append=True)
     elif action == "ingest":
         ingest(house, seed)
@@ -153,7 +153,6 @@ def write(house, action, seed, folder):
         house.drop(model)
 
 
-APPENDS = False
 ACTIONS = ("submit", "append", "ingest", "correct", "restore", "drop")
 
 
