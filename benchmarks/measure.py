@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -25,17 +24,11 @@ class Run:
     answer: object = None
 
 
-def run(*command, data_limit_bytes=None):
+def run(*command):
     """Run to the end. If it prints a JSON object, that gives its answer and perhaps its own seconds."""
-
-    def limit():
-        resource.setrlimit(resource.RLIMIT_DATA, (data_limit_bytes, data_limit_bytes))
-
     with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
         start = time.perf_counter()
-        process = subprocess.Popen(
-            [*map(str, command)], stdout=stdout, stderr=stderr, preexec_fn=data_limit_bytes and limit
-        )
+        process = subprocess.Popen([*map(str, command)], stdout=stdout, stderr=stderr)
         _, status, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
         stdout.seek(0), stderr.seek(0)
@@ -48,12 +41,17 @@ def run(*command, data_limit_bytes=None):
     return Run(said.get("seconds", seconds), peak_bytes / 1e6, said.get("answer"))
 
 
-def drivehouse(warehouse, *arguments, **options):
-    return run(Path(sys.executable).with_name("drivehouse"), *arguments, "-w", warehouse, **options)
+def drivehouse(warehouse, *arguments):
+    return run(Path(sys.executable).with_name("drivehouse"), *arguments, "-w", warehouse)
 
 
 def program(name, *arguments):
     return run(sys.executable, HERE / "programs.py", name, *arguments)
+
+
+def in_turn(*runs):
+    """Several processes as one piece of work, with the last one's answer."""
+    return Run(sum(each.seconds for each in runs), max(each.peak_mb for each in runs), runs[-1].answer)
 
 
 def require_same(name, ours, theirs):
@@ -67,7 +65,7 @@ def require_same(name, ours, theirs):
 class Result:
     name: str
     pairs: list[tuple[Run, Run]]
-    max_ratio: float
+    max_ratio: float = math.inf
     max_peak_mb: float = math.inf
     max_peak_ratio: float = math.inf
 
@@ -76,12 +74,13 @@ class Result:
         seconds = [median(pair[side].seconds for pair in self.pairs) for side in (0, 1)]
         peak_mb = [max(pair[side].peak_mb for pair in self.pairs) for side in (0, 1)]
         is_met = ratio <= self.max_ratio and peak_mb[0] <= min(self.max_peak_mb, self.max_peak_ratio * peak_mb[1])
-        target = f"{self.max_ratio:g}x"
+        target = f"{self.max_ratio:g}x" if self.max_ratio < math.inf else ""
         target += f", {self.max_peak_mb:,.0f} MB" if self.max_peak_mb < math.inf else ""
         target += f", {self.max_peak_ratio:g}x memory" if self.max_peak_ratio < math.inf else ""
+        verdict = "" if not target else "met" if is_met else "**missed**"
         return (
             f"| {self.name} | {seconds[0]:.2f} s | {seconds[1]:.2f} s | {ratio:.2f}x | "
-            f"{peak_mb[0]:,.0f} MB | {peak_mb[1]:,.0f} MB | {target} | {'met' if is_met else '**missed**'} |"
+            f"{peak_mb[0]:,.0f} MB | {peak_mb[1]:,.0f} MB | {target} | {verdict} |"
         )
 
 

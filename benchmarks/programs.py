@@ -39,26 +39,41 @@ def parse_simlingo(folder):
     return {"answer": [files, speeds_mps]}
 
 
+def _load_paths(folder):
+    import pyarrow.parquet as pq
+
+    for name, column in (("truth", "future"), ("runs/model", "waypoints")):
+        paths = pq.read_table(Path(folder) / f"{name}.parquet")[column].combine_chunks()
+        yield paths.flatten().flatten().to_numpy().reshape(len(paths), -1, 2)
+
+
 def score_with_av2(folder, av2_folder):
     sys.path.append(av2_folder)
     import numpy as np
-    import pyarrow.parquet as pq
     from av2.datasets.motion_forecasting.eval.metrics import compute_ade, compute_fde
 
-    with np.load(Path(folder) / "dreamer" / "lane_change_v2.npz") as source:
-        truths, sides = source["waypoints"].astype(np.float64) * (1, -1), source["side"]
-    column = pq.read_table(Path(folder) / "predictions.parquet")["waypoints"].combine_chunks()
-    predictions = column.flatten().flatten().to_numpy().astype(np.float64).reshape(-1, 1, 10, 2)
-    start = time.perf_counter()
+    truths, predictions = _load_paths(folder)
     errors = [
         (compute_ade(modes, truth)[0], compute_fde(modes, truth)[0])
-        for modes, truth in zip(predictions, truths, strict=True)
+        for modes, truth in zip(predictions[:, None], truths, strict=True)
     ]
-    seconds = time.perf_counter() - start
-    return {
-        "seconds": seconds,
-        "answer": [float(mean) for side in (0, 1) for mean in np.array(errors)[sides == side].mean(axis=0)],
-    }
+    return {"answer": np.mean(errors, axis=0).tolist()}
+
+
+def score_with_numpy(folder):
+    import numpy as np
+
+    truths, predictions = _load_paths(folder)
+    errors = np.linalg.norm(predictions - truths, axis=-1)
+    return {"answer": [errors.mean(), errors[:, -1].mean()]}
+
+
+def rewrite_parquet(file, copy):
+    import pyarrow.parquet as pq
+
+    table = pq.read_table(file)
+    pq.write_table(table, copy, compression="zstd")
+    return {"answer": [len(table), int(table["frame"].to_numpy().sum())]}
 
 
 def classify_with_numpy(folder):
@@ -105,17 +120,18 @@ def dashboard_pages():
     return {"answer": list(PAGES)}
 
 
-def first_view(warehouse, page, warm_up_warehouse):
+def first_view(warehouse, page, warm_up_warehouse, section=None):
     """With empty caches, as after an ingest. A view of another warehouse loads the libraries first."""
     sys.path.append(str(Path(__file__).parents[1] / "tests" / "dashboards"))
     import streamlit
     from page_runner import run_page
 
-    run_page(warm_up_warehouse, page)
+    parameters = {"tab": section} if section else {}
+    run_page(warm_up_warehouse, page, **parameters)
     streamlit.cache_data.clear()
     streamlit.cache_resource.clear()
     start = time.perf_counter()
-    view = run_page(warehouse, page)
+    view = run_page(warehouse, page, **parameters)
     seconds = time.perf_counter() - start
     assert not view.exception and not view.error
     return {"seconds": seconds}

@@ -7,9 +7,10 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from measure import HEADER, HERE, Result, alternate, drivehouse, program, require_same, run
+from measure import HEADER, HERE, Result, alternate, drivehouse, in_turn, program, require_same, run
 
 CANDIDATES = "SELECT count(*), sum(path.y[-1]::DOUBLE) FROM candidates"
+MODELS_SECTIONS = ("Leaderboard", "Horizon", "Slices", "A against B", "Worst frames")
 
 
 class Bench:
@@ -29,18 +30,26 @@ class Bench:
         shutil.rmtree(self.folder / name, ignore_errors=True)
         return self.folder / name
 
-    def sources(self, times=1):
-        return self.once(f"sources-{times}x", lambda folder: run(sys.executable, HERE / "sources.py", folder, times))
+    def sources(self, times=1, kind="cards"):
+        return self.once(
+            f"{kind}-{times}x", lambda folder: run(sys.executable, HERE / "sources.py", kind, folder, times)
+        )
 
     def warehouse(self, times=1):
-        """All sources of that size, and one model on dreamer."""
+        """All the sources that follow the cards."""
+        return self.once(f"lake-{times}x", lambda lake: drivehouse(lake, "ingest", self.sources(times)))
 
-        def make(lake):
-            drivehouse(lake, "ingest", self.sources(times))
-            predictions = self.sources(times) / "predictions.parquet"
-            drivehouse(lake, "submit", predictions, "--model", "synthetic", "--dataset", "dreamer", "--rate", 4)
+    def ingest_truth(self, lake, kind="paths", times=1):
+        return drivehouse(lake, "ingest", self.sources(times, kind) / "truth.parquet", "--name", "own", "--rate", 4)
 
-        return self.once(f"lake-{times}x", make)
+    def submit(self, lake, kind="paths", times=1, files=""):
+        """Into a new copy of a warehouse that holds only the truth."""
+        empty = self.once(f"truth-{kind}-{times}x", lambda folder: self.ingest_truth(folder, kind, times))
+        shutil.copytree(empty, self.fresh(lake))
+        runs = self.sources(times, kind) / "runs" / files
+        return drivehouse(
+            self.folder / lake, "submit", runs, "--each", "--dataset", "own", "--rate", 4, "--format", "json"
+        )
 
     def ingest(self, source):
         return drivehouse(self.fresh("ingested"), "ingest", source)
@@ -48,8 +57,8 @@ class Bench:
     def ingested(self, query):
         return list(drivehouse(self.folder / "ingested", "sql", query, "--format", "json").answer[0].values())
 
-    def leaderboard(self, times=1, **options):
-        return drivehouse(self.warehouse(times), "leaderboard", "--dataset", "dreamer", "--format", "json", **options)
+    def leaderboard(self, lake, *options):
+        return drivehouse(self.folder / lake, "leaderboard", "--dataset", "own", *options, "--format", "json")
 
     def export(self, times=1):
         options = ("--dataset", "dreamer", "--table", "candidates", "--split", "source", "--format", "json")
@@ -60,7 +69,7 @@ def ingest_dreamer(bench):
     source = bench.sources() / "dreamer"
     pairs = alternate(partial(bench.ingest, source), partial(program, "load_dreamer", source), bench.repeats)
     require_same("dreamer", bench.ingested(CANDIDATES), program("load_dreamer", source, "answer").answer)
-    yield Result("Ingest dreamer", pairs, 3, max_peak_mb=1000)
+    yield Result("Ingest dreamer", pairs, 2.5, max_peak_mb=1000)
 
 
 def ingest_de(bench):
@@ -81,10 +90,53 @@ def leaderboard(bench):
     helpers = ("universal-pathlib", "fsspec", "pathlib-abc")  # All that its metrics import; the rest is gigabytes.
     install = ("uv", "pip", "install", "--python", sys.executable, "--no-deps", "av2>=0.3,<0.4", *helpers, "--target")
     av2 = bench.once("av2", partial(run, *install))
-    pairs = alternate(bench.leaderboard, partial(program, "score_with_av2", bench.sources(), av2), bench.repeats)
-    ours, theirs = pairs[0]
-    require_same("leaderboard", [row[name] for row in ours.answer for name in ("ade", "fde")], theirs.answer)
-    yield Result("`leaderboard`", pairs, 0.2)
+    with_av2 = partial(program, "score_with_av2", bench.sources(kind="paths"), av2)
+    with_numpy = partial(program, "score_with_numpy", bench.sources(kind="paths"))
+    rounds = [
+        (bench.submit("scored"), bench.leaderboard("scored"), with_av2(), with_numpy()) for _ in range(bench.repeats)
+    ]
+    _, ours, *scripts = rounds[0]
+    for theirs in scripts:
+        require_same("leaderboard", [ours.answer[0]["ade"], ours.answer[0]["fde"]], theirs.answer)
+    yield Result("`submit` and `leaderboard`, against av2", [(in_turn(*each[:2]), each[2]) for each in rounds], 0.3)
+    yield Result("The same, against NumPy", [(in_turn(*each[:2]), each[3]) for each in rounds])
+    yield Result("`leaderboard` after that, against av2", [each[1:3] for each in rounds], 0.05)
+
+    one_scene = partial(bench.leaderboard, "scored", "--where", "scene_id = 'scene-0000100'")
+    pairs = alternate(one_scene, partial(drivehouse, bench.folder / "scored", "sql", "select 1"), 3 * bench.repeats)
+    require_same("one scene", [pairs[0][0].answer[0]["frames"]], [75])
+    yield Result("`leaderboard` of one scene", pairs, 3)
+
+
+def checkpoints(bench):
+    many, one = (
+        partial(bench.submit, lake, "checkpoints", files=files)
+        for lake, files in (("many", ""), ("one", "step000.parquet"))
+    )
+    pairs = alternate(many, one, bench.repeats)
+    require_same("checkpoints", [sum(row["matched"] for row in pairs[0][0].answer)], [100 * 19_999])
+    yield Result("`submit --each` of 100 checkpoints", pairs, 15)
+    pairs = alternate(partial(bench.leaderboard, "many"), partial(bench.leaderboard, "one"), bench.repeats)
+    among_many, (alone,) = (each.answer for each in pairs[0])
+    require_same("checkpoints", [row["ade"] for row in among_many if row["model"] == alone["model"]], [alone["ade"]])
+    yield Result("`leaderboard` of those 100", pairs, 3)
+
+
+def ingest_own(bench):
+    rewrite = partial(
+        program, "rewrite_parquet", bench.sources(kind="paths") / "truth.parquet", bench.folder / "copy.parquet"
+    )
+    pairs = alternate(lambda: bench.ingest_truth(bench.fresh("ingested")), rewrite, bench.repeats)
+    require_same("own", bench.ingested("SELECT count(*), sum(frame) FROM trajectories"), pairs[0][1].answer)
+    yield Result("Ingest your own trajectories", pairs, 3)
+
+
+def submit_ten_times(bench):
+    pairs = alternate(partial(bench.submit, "scored", times=10), partial(bench.submit, "small"), bench.repeats)
+    require_same(
+        "submit at 10x", [bench.leaderboard("scored").answer[0][name] for name in ("frames", "coverage")], [12e6, 1]
+    )
+    yield Result("`submit` at 10x", pairs, 12, max_peak_mb=2000)
 
 
 def classes(bench):
@@ -109,8 +161,10 @@ def dashboard(bench):
     demo = bench.once("demo", lambda lake: drivehouse(lake, "demo", "--no-dashboard"))
     full = bench.once("lake-with-models", add_models)
     for page in program("dashboard_pages").answer:
-        on_full, on_demo = (partial(program, "first_view", lake, page, demo) for lake in (full, demo))
-        yield Result(f"Dashboard: {page}", alternate(on_full, on_demo, bench.repeats), 3)
+        for section in MODELS_SECTIONS if page == "models" else [""]:
+            on_full, on_demo = (partial(program, "first_view", lake, page, demo, section) for lake in (full, demo))
+            name = f"Dashboard: {page}, {section}" if section else f"Dashboard: {page}"
+            yield Result(name, alternate(on_full, on_demo, bench.repeats), 2 if section else 3)
 
 
 def ten_times(bench):
@@ -121,20 +175,26 @@ def ten_times(bench):
     require_same("ingest at 10x", bench.ingested(CANDIDATES)[:1], [11_970_050])
     yield Result("Ingest at 10x", pairs, 12, max_peak_ratio=2)
 
-    pairs = alternate(partial(bench.leaderboard, 10, data_limit_bytes=4 * 10**9), bench.leaderboard, repeats)
-    require_same(
-        "leaderboard at 10x", [sum(row["frames"] * row["coverage"] for row in pairs[0][0].answer)], [11_970_050]
-    )
-    yield Result("`leaderboard` at 10x", pairs, 12, max_peak_mb=4000)
-
     pairs = alternate(partial(bench.export, 10), bench.export, repeats)
     require_same("export at 10x", [sum(row["rows"] for row in pairs[0][0].answer)], [11_970_050])
-    yield Result("`export` at 10x", pairs, 12, max_peak_ratio=2)
+    yield Result("`export` at 10x", pairs, 11, max_peak_ratio=2)
 
 
 BENCHMARKS = {
     each.__name__: each
-    for each in (ingest_dreamer, ingest_de, ingest_simlingo, leaderboard, classes, start_up, dashboard, ten_times)
+    for each in (
+        ingest_dreamer,
+        ingest_de,
+        ingest_simlingo,
+        ingest_own,
+        leaderboard,
+        checkpoints,
+        submit_ten_times,
+        classes,
+        start_up,
+        dashboard,
+        ten_times,
+    )
 }
 
 
