@@ -148,8 +148,15 @@ def too_fast(times_s: Array, x_m: Array, y_m: Array, kept: Array | None = None) 
     with np.errstate(invalid="ignore", over="ignore"):
         step_s = np.diff(times_s, prepend=0)
         step_s = np.where(step_s == times_s, np.maximum(step_s, _MIN_FIRST_STEP_S), step_s)
-        squares_m2 = np.square(np.diff(x_m, prepend=0)) + np.square(np.diff(y_m, prepend=0))
-        return np.asarray((squares_m2 > np.square(MAX_SPEED_MPS * step_s)).any(axis=1))
+        squares_m2 = np.zeros(x_m.shape)
+        for axis_m in map(np.ascontiguousarray, (x_m, y_m)):
+            # End to end, which is several times faster than row by row.
+            steps_m = np.empty(axis_m.shape)
+            np.subtract(axis_m.ravel()[1:], axis_m.ravel()[:-1], out=steps_m.ravel()[1:])
+            steps_m[:, 0] = axis_m[:, 0]
+            squares_m2 += np.square(steps_m, out=steps_m)
+        is_over = squares_m2 > np.square(MAX_SPEED_MPS * step_s)
+    return np.asarray(is_over.any(axis=1)) if is_over.any() else np.zeros(len(x_m), dtype=bool)
 
 
 def path_part(times_s: Array, x_m: Array, y_m: Array, heading_rad: Array | None, kept: Array | None) -> pa.StructArray:

@@ -244,13 +244,13 @@ def whole_numbers(batch: Batch, name: str, faults: Faults) -> pa.Array:
 def codes_of(*columns: pa.Array | pa.ChunkedArray) -> Array:
     """A number per row, equal where all the columns are, and in the order in which the rows first appear."""
     codes = np.zeros(len(columns[0]), dtype=np.int64)
-    for column in columns:
-        if column.null_count < len(column):
-            own = _codes(column)
-            codes = _codes(pa.array(codes * (own.max() + 1) + own))
+    for column in (column for column in columns if column.null_count < len(column)):
+        whole = plain(column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column)
+        own = np.asarray(whole.dictionary_encode(null_encoding="encode").indices, dtype=np.int64)
+        codes = _by_first_appearance(codes * (own.max() + 1) + own) if codes.any() else own
     return codes
 
 
-def _codes(column: pa.Array | pa.ChunkedArray) -> Array:
-    whole = plain(column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column)
-    return np.asarray(whole.dictionary_encode(null_encoding="encode").indices, dtype=np.int64)
+def _by_first_appearance(values: Array) -> Array:
+    _, firsts, inverse = np.unique(values, return_index=True, return_inverse=True)
+    return np.asarray(np.argsort(np.argsort(firsts, kind="stable"), kind="stable")[inverse])

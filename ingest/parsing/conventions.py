@@ -40,6 +40,7 @@ class Conventions:
 
     def positions(self, first: Array, second: Array, times_s: Array) -> tuple[Array, Array]:
         """x and y in metres, from each point's first and second number. All are (paths, points), or broadcast."""
+        first, second = np.ascontiguousarray(first), np.ascontiguousarray(second)
         with np.errstate(invalid="ignore", over="ignore"):
             if self.points == "speed-curvature":
                 step_m = first * self.scale * np.diff(np.maximum(times_s, 0), prepend=0)

@@ -58,12 +58,16 @@ class Spool:
         order = np.argsort(rows, kind="stable")
         by_page = np.split(rows[order], np.searchsorted(rows[order], starts[1:-1]))
         parts = [
-            _read(path).take(own - start)
+            _rows(_read(path), own - start)
             for (path, _), start, own in zip(self.pages, starts, by_page, strict=False)
             if len(own)
         ]
         table = pa.concat_tables(parts) if parts else _read(self.pages[0][0]).slice(0, 0)
         return (table if (np.diff(order) == 1).all() else table.take(np.argsort(order))).combine_chunks()
+
+
+def _rows(page: pa.Table, rows: Array) -> pa.Table:
+    return page.slice(rows[0], len(rows)) if (np.diff(rows) == 1).all() else page.take(rows)
 
 
 def _read(path: Path) -> pa.Table:

@@ -87,7 +87,7 @@ class PathJob:
     baselines: dict[str, Path]  # Those to score as well, and the folder for that.
 
     def __call__(self) -> tuple[list[Written], list[DataFile]]:
-        truth = pa.concat_tables(run.read(truth_columns(self.dataset)) for run in self.runs).combine_chunks()
+        truth = pa.concat_tables(run.read(truth_columns(self.dataset)) for run in self.runs)
         written = []
         for part in self.parts:
             with _naming(part):
@@ -125,9 +125,11 @@ class PathJob:
         return written
 
     def _ranges(self, part: Part) -> Iterator[tuple[int, int]]:
-        """Ranges of items that cover the runs, each with about as many rows as are converted at once."""
+        """Ranges of items that cover the runs, each within one, and with no more rows than are converted at once."""
         step = max(1, _BYTES_AT_ONCE * len(part.spool) // part.spool.size_bytes)
-        return pairwise(np.unique([self.runs[0].start, *part.items[step::step], self.runs[-1].stop]).tolist())
+        return pairwise(
+            sorted({*(run.start for run in self.runs), *part.items[step::step].tolist(), self.runs[-1].stop})
+        )
 
 
 @dataclass(frozen=True)
