@@ -6,13 +6,13 @@ import sys
 import click
 
 from drivehouse.cli import evaluating, exporting, loading, querying, submitting, upkeep
-from drivehouse.cli.options import warehouse_option
+from drivehouse.cli.options import OneValueEach, warehouse_option
 from drivehouse.cli.output import printable
 from drivehouse.queries.errors import DrivehouseError, explaining_os_errors
 from drivehouse.warehouse.startup import hide_pandas
 
 
-class _Commands(click.Group):
+class _Commands(OneValueEach, click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             with explaining_os_errors("drivehouse"):

@@ -6,6 +6,7 @@ import click
 
 from drivehouse.cli.options import (
     Command,
+    OneValueEach,
     format_option,
     show_option,
     task_option,
@@ -41,7 +42,7 @@ def _selection_options(command: Command) -> Command:
     return command
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @_selection_options
 @with_warehouse
 def leaderboard(house: Warehouse, show: str | None, output_format: str | None, **options: Any) -> None:
@@ -54,7 +55,7 @@ def leaderboard(house: Warehouse, show: str | None, output_format: str | None, *
     print_report(house.leaderboard(**options), output_format, show)
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @click.argument("a")
 @click.argument("b")
 @_selection_options

@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from drivehouse.cli.options import format_option, show_option, with_warehouse
+from drivehouse.cli.options import OneValueEach, format_option, show_option, with_warehouse
 from drivehouse.cli.output import print_report
 from drivehouse.house import Warehouse
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @click.argument("out")
 @click.option("--dataset", multiple=True, help="Repeatable. Needed unless there is --query or --from.")
 @click.option("--table", metavar="NAME", help="A table, view or table macro. Default: samples.")

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from drivehouse.cli.options import format_option, placement_options, reading_options, with_warehouse
+from drivehouse.cli.options import OneValueEach, format_option, placement_options, reading_options, with_warehouse
 from drivehouse.cli.output import note, print_report, shard_progress
 from drivehouse.house import Warehouse
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @click.option("--no-dashboard", is_flag=True, help="Stop after the statistics.")
 @click.option("--scale", default=1.0, show_default=True, help="Multiplies the size of every source.")
 @click.option("--seed", default=0, show_default=True, help="Another seed gives other scenes.")
@@ -28,7 +28,7 @@ def demo(house: Warehouse, no_dashboard: bool, scale: float, seed: int, output_f
         house.dashboard()
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--name", help="The dataset's name. Needed for your own trajectories.")
 @click.option("--replace", is_flag=True, help="Let a different source take a name that is in use.")

@@ -73,7 +73,10 @@ def require_single_values(command: click.Command, context: click.Context, argume
     single = [option for option in options if not (option.multiple or option.is_flag)]
     for option in single:
         option.multiple = True
-    given = click.Command(None, params=[*options]).make_parser(context).parse_args(list(arguments))[0]
+    try:
+        given = click.Command(None, params=[*options]).make_parser(context).parse_args(list(arguments))[0]
+    except click.UsageError:
+        return  # Click's own pass reports it.
     for option in single:
         if isinstance(values := given.get(option.name or ""), list) and len(set(values)) > 1:
             raise click.UsageError(f"{option.opts[-1]} takes one value, but is given {' and '.join(values)}.", context)

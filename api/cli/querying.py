@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from drivehouse.cli.options import format_option, with_warehouse
+from drivehouse.cli.options import OneValueEach, format_option, with_warehouse
 from drivehouse.cli.output import note, print_report, print_rows, write_rows
 from drivehouse.house import Warehouse
 from drivehouse.queries.errors import DrivehouseError
@@ -18,7 +18,7 @@ from drivehouse.warehouse.store.folder import require_outside_warehouses, resolv
 _FORMATS_BY_SUFFIX = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".txt": "table"}
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @click.argument("query", required=False)
 @click.option("-f", "--file", type=click.Path(dir_okay=False, path_type=Path), help="Read the SQL from this file.")
 @click.option(
@@ -102,7 +102,7 @@ def _format_of(output: Path, stated: str | None) -> str:
     raise click.UsageError(f"End -o in one of {', '.join(_FORMATS_BY_SUFFIX)}, or give --format.")
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @click.argument("name", required=False)
 @format_option
 @with_warehouse
@@ -115,7 +115,7 @@ def describe(house: Warehouse, name: str | None, output_format: str | None) -> N
     print_report(house.describe(name), output_format)
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @click.option("--show", metavar="CHECK", help="Print this check's offending rows, up to 100 per dataset.")
 @format_option
 @with_warehouse
@@ -138,7 +138,7 @@ def check(house: Warehouse, show: str | None, output_format: str | None) -> None
         raise DrivehouseError("The warehouse's integrity is broken; see the checks that failed.")
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="Default: the first free one from 8501.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @with_warehouse

@@ -4,12 +4,19 @@ from typing import Any
 
 import click
 
-from drivehouse.cli.options import format_option, placement_options, reading_options, task_option, with_warehouse
+from drivehouse.cli.options import (
+    OneValueEach,
+    format_option,
+    placement_options,
+    reading_options,
+    task_option,
+    with_warehouse,
+)
 from drivehouse.cli.output import print_report
 from drivehouse.house import Warehouse
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @click.option("--dataset", required=True, help="The dataset that it was run on.")
 @click.option("--model", help="The model's name. Default, for one file: the file's.")
@@ -34,7 +41,7 @@ def submit(house: Warehouse, sources: tuple[str, ...], output_format: str | None
     print_report(house.submit(sources, **options), output_format)
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--dataset", default="counterfactual", show_default=True, help="The dataset whose hazards to correct.")
 @format_option

@@ -2,12 +2,12 @@
 
 import click
 
-from drivehouse.cli.options import format_option, with_warehouse
+from drivehouse.cli.options import OneValueEach, format_option, with_warehouse
 from drivehouse.cli.output import note, print_report
 from drivehouse.house import Warehouse
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @format_option
 @with_warehouse
 def history(house: Warehouse, output_format: str | None) -> None:
@@ -19,7 +19,7 @@ def history(house: Warehouse, output_format: str | None) -> None:
     print_report(house.history(), output_format)
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @click.argument("snapshot", type=int, metavar="N")
 @with_warehouse
 def restore(house: Warehouse, snapshot: int) -> None:
@@ -31,7 +31,7 @@ def restore(house: Warehouse, snapshot: int) -> None:
     note(f"Snapshot {house.restore(snapshot)} now holds what snapshot {snapshot} held.")
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @click.argument("name")
 @click.option("--kind", type=click.Choice(["dataset", "model"]), help="Needed where NAME is both.")
 @with_warehouse
@@ -44,7 +44,7 @@ def drop(house: Warehouse, name: str, kind: str | None) -> None:
     note(f"Dropped {name}. `drivehouse restore {house.drop(name, kind=kind) - 1}` undoes it.")
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @click.option("--keep-hours", default=168.0, show_default=True, help="Spare snapshots superseded this recently.")
 @click.option("--dry-run", is_flag=True, help="Only say what would go.")
 @with_warehouse
@@ -61,7 +61,7 @@ def vacuum(house: Warehouse, keep_hours: float, dry_run: bool) -> None:
     )
 
 
-@click.command()
+@click.command(cls=OneValueEach)
 @with_warehouse
 def catalog(house: Warehouse) -> None:
     """Rebuild catalog.duckdb for stock DuckDB clients, as is needed after a move, and print its path.

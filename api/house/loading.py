@@ -1,15 +1,10 @@
 """Methods that put data in."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from drivehouse.house.base import Base, Progress
 from drivehouse.queries.report import Report
-
-if TYPE_CHECKING:
-    pass
 
 
 class Loading(Base):

@@ -1,15 +1,10 @@
 """Methods that add a model's output, or corrections, to a dataset."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from drivehouse.house.base import Base
 from drivehouse.queries.report import Report
-
-if TYPE_CHECKING:
-    pass
 
 
 class Submitting(Base):

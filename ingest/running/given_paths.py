@@ -27,7 +27,7 @@ def sources_at(
     name: str | None = None,
     conventions: Conventions | None = None,
     renames: Mapping[str, str] | None = None,
-    family: Any = None,
+    family: str | None = None,
     notify: Notify = ignore_note,
 ) -> list[Source]:
     """`given` is a path, several, or your own trajectories in memory."""

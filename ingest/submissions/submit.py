@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from drivehouse.ingest.parsing.conventions import Conventions
 from drivehouse.ingest.running.executors import Placement
-from drivehouse.ingest.submissions import earlier, options, report
+from drivehouse.ingest.submissions import earlier, report
 from drivehouse.ingest.submissions.entry import Entry, matched_entries, write_entries
 from drivehouse.ingest.submissions.judging import misreading
 from drivehouse.ingest.submissions.options import Output
@@ -16,7 +15,7 @@ from drivehouse.queries.report import Report
 from drivehouse.warehouse.scores import scores_key, with_current_scores
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.snapshot import DataFile, Scores, Snapshot, Submission
-from drivehouse.warehouse.store.transaction import Notify, Transaction, preparing
+from drivehouse.warehouse.store.transaction import Transaction, preparing
 
 _NAMED_MODELS = 8
 
@@ -103,11 +102,3 @@ def _submissions(transaction: Transaction, entry: Entry) -> Iterator[Submission]
             earlier.require_nothing_lost(transaction.store, entry.output, before, entry.items, answered)
         scores = Scores(scores_key(entry.dataset, written.files), written.score_files) if entry.reading else None
         yield replace(submission, scores=scores)
-
-
-def SubmitOptions(model: str, dataset: str, rate_hz: float | None) -> Output:
-    return Output(model, (), options.SubmitOptions(dataset, conventions=Conventions(rate_hz)))
-
-
-def submit_all(store: Store, outputs: Sequence[tuple[object, Output]], notify: Notify) -> None:
-    submit(store, [replace(output, inputs=(file,)) for file, output in outputs], Placement(notify=notify))

@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
+from drivehouse.ingest.running.executors import Placement
 from drivehouse.ingest.running.given_paths import sources_at
 from drivehouse.ingest.running.runner import IngestOptions, ingest
-from drivehouse.ingest.submissions.submit import SubmitOptions, submit_all
+from drivehouse.ingest.submissions.submit import submit
 from drivehouse.ingest.synthetic import counterfactual, dreamer, evaluation, models, psi, simlingo
 from drivehouse.ingest.synthetic.own_files import files_in, listed_files, replace_own_files
 from drivehouse.queries.errors import DrivehouseError
@@ -46,11 +47,11 @@ def build_demo(store: Store, scale: float, seed: int, notify: Notify) -> Report:
             replace_own_files(folder, old, transaction.scratch / "new")
             recipe.write_text(wanted)
     notify("Ingesting them")
-    ingest(store, sources_at([folder / name for name in _SOURCES], None, None, {}, False), IngestOptions(replace=True))
+    ingest(store, sources_at([folder / name for name in _SOURCES]), IngestOptions(replace=True))
     notify("Submitting synthetic models")
     with Session(store) as session:
         outputs = models.write(folder / "models", session, seed)
-    submit_all(store, [(o.file, SubmitOptions(o.model, o.dataset, rate_hz=o.rate_hz)) for o in outputs], notify)
+    submit(store, outputs, Placement(notify=notify))
     return _headlines(store)
 
 

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from drivehouse.ingest.formats.synthetic_label import mark_synthetic
+from drivehouse.ingest.parsing.conventions import Conventions
+from drivehouse.ingest.submissions.options import Output, SubmitOptions
 from drivehouse.ingest.synthetic.motion import Floats
 from drivehouse.queries.labels import TASK_LABELS
 from drivehouse.queries.sqltext import Connection, Row, fetch_rows
@@ -24,12 +25,8 @@ _VOTES = """
 _HAZARDS = "FROM hazards WHERE dataset = 'counterfactual' AND edit_status = 'ok' ORDER BY scene_id"
 
 
-@dataclass(frozen=True)
-class Output:
-    file: Path
-    model: str
-    dataset: str
-    rate_hz: float | None = None
+def _output(file: Path, model: str, dataset: str, rate_hz: float | None = None) -> Output:
+    return Output(model, (file,), SubmitOptions(dataset, conventions=Conventions(rate_hz)))
 
 
 def write(folder: Path, connection: Connection, seed: int = 0) -> list[Output]:
@@ -41,7 +38,7 @@ def write(folder: Path, connection: Connection, seed: int = 0) -> list[Output]:
     def save(model: str, dataset: str, kind: str, rows: Iterable[Row], rate_hz: float | None = None) -> None:
         file = folder / f"{model}-{dataset}-{kind}.jsonl"
         file.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
-        outputs.append(Output(file, model, dataset, rate_hz))
+        outputs.append(_output(file, model, dataset, rate_hz))
 
     for dataset, doubt in (("de_eval", 0.5), ("us_eval", 0.42)):
         frames = fetch_rows(connection, _PATHS, [dataset])

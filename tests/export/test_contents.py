@@ -267,3 +267,11 @@ def test_an_exclusion_that_names_a_dataset_and_an_export_is_refused(demo, tmp_pa
     demo.export("psi", "de_eval", limit=3)
     with pytest.raises(DrivehouseError, match="both a dataset and an export"):
         demo.export("out", "de_eval", exclude="psi")
+
+
+def test_rows_of_any_type_come_out_in_order(clips, read, out, monkeypatch):
+    monkeypatch.setattr(ordered_rows, "_PILE_BYTES", 2000)
+    monkeypatch.setattr(ordered_rows, "_READ_ROWS", 64)
+    kinds = "CASE WHEN n % 2 = 0 THEN 'a' ELSE 'b' END::ENUM('a', 'b') AS kind, MAP {n: [n]} AS nested, n::DECIMAL AS d"
+    clips.export(out, query=f"SELECT n, {kinds} FROM (SELECT range * 7 % 300 AS n FROM range(300))")
+    assert read(out)["data"] == [{"n": n, "kind": "ab"[n % 2], "nested": [(n, [n])], "d": n} for n in range(300)]

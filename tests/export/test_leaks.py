@@ -1,15 +1,12 @@
 import re
 import shlex
 import shutil
-from dataclasses import replace
 
 import pytest
 from support import rows, run
 
 import drivehouse
 from drivehouse import DrivehouseError
-from drivehouse.ingest.running.given_paths import sources_at
-from drivehouse.ingest.running.runner import IngestOptions, ingest
 from drivehouse.warehouse.export import writing
 
 SAFE = {"plain", "unsplit", "parked"}
@@ -160,8 +157,7 @@ def test_the_roles_of_your_own_splits_follow_their_names(house, add_dataset, rea
 
 def with_family(house, name, family):
     """Ingest a set of `add_dataset` again, with nothing changed but its family."""
-    (source,) = sources_at([house.store.root.parent / "sources" / name / "rows.jsonl"], name, 4.0, {}, False)
-    ingest(house.store, [replace(source, facts=replace(source.facts, family=family))], IngestOptions())
+    house.ingest(house.store.root.parent / "sources" / name / "rows.jsonl", name=name, rate=4, family=family)
 
 
 def test_unrelated_datasets_that_number_their_scenes_alike(house, add_dataset, read, tmp_path):

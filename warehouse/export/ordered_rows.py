@@ -18,7 +18,7 @@ from drivehouse.warehouse.export.images import REFERENCE_COLUMNS
 from drivehouse.warehouse.export.plan import Plan
 
 _PILE_BYTES = 32 * 2**20
-_READ_ROWS = 32_768
+_READ_ROWS = 65_536
 _ROW = "_export_row"
 
 
@@ -45,11 +45,13 @@ class OrderedRows:
             yield from rows.drop_columns(_ROW).take(order).to_batches(max_rows)
 
     def _deal(self, batch: pa.RecordBatch, starts: NDArray[Any]) -> None:
-        piles = starts[np.searchsorted(starts, self._places[batch[_ROW].to_numpy()], side="right") - 1]
-        for pile in np.unique(piles).tolist():
-            offset = self._spool.tell()
+        places = self._places[batch[_ROW].to_numpy()]
+        order = np.argsort(places)
+        batch, cuts = batch.take(order), np.append(np.searchsorted(places[order], starts), len(batch))
+        for number in np.flatnonzero(np.diff(cuts)):
+            pile, offset = int(starts[number]), self._spool.tell()
             with pa.ipc.new_stream(self._spool, batch.schema) as writer:
-                writer.write_batch(batch.take(np.flatnonzero(piles == pile)))
+                writer.write_batch(batch[cuts[number] : cuts[number + 1]])
             self._pieces[pile].append((offset, self._spool.tell() - offset))
 
     def _read(self, offset: int, size_bytes: int) -> pa.Table:
