@@ -204,6 +204,8 @@ _STORED = (
         ("text", TEXT, "The model's own words."),
         ("box", BOX, "[x0, y0, x1, y1] of the hazard it saw, in pixels."),
         Column("category", TEXT, "The hazard's category, where the model gave it outright.", 2),
+        Column("action", TEXT, "What the model would do about the hazard, in its own words.", 2),
+        Column("reason", TEXT, "Why the model chose its class, in its own words.", 2),
     ),
     declare_table(
         "hazard_corrections",

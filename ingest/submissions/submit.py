@@ -8,9 +8,9 @@ import numpy as np
 from drivehouse.ingest.running.executors import Placement
 from drivehouse.ingest.submissions import earlier, report
 from drivehouse.ingest.submissions.entry import Entry, matched_entries, write_entries
-from drivehouse.ingest.submissions.judging import misreading
 from drivehouse.ingest.submissions.options import Output
-from drivehouse.queries.errors import DrivehouseError, InputError
+from drivehouse.ingest.submissions.refusals import require_sound_reading
+from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.report import Report
 from drivehouse.warehouse.scores import scores_key, with_current_scores
 from drivehouse.warehouse.store.folder import Store
@@ -26,30 +26,13 @@ def submit(store: Store, outputs: Sequence[Output], placement: Placement) -> Rep
         entries = matched_entries(draft, outputs, placement)
         baselines = write_entries(draft, entries, placement)
         for entry in entries:
-            _require_sound_reading(entry)
+            require_sound_reading(entry)
         with draft.committing() as transaction:
             _require_same_datasets(entries, transaction.base)
             if _appends_to_changed(entries, draft.base, transaction.base):
                 baselines = write_entries(transaction, entries, placement)
             committed = _commit(transaction, entries, baselines)
         return report.report_of(store, entries, transaction.base, committed)
-
-
-def _require_sound_reading(entry: Entry) -> None:
-    output, whole, mistake = entry.output, entry.all_written, None
-    if entry.reading and not output.options.as_is:
-        mistake = misreading(whole.samples, entry.reading.conventions, entry.reading.habits, entry.dataset.facts)
-    elif 0 < whole.largest_box_px <= 1 and not output.options.as_is:
-        mistake = "the boxes lie within 0 to 1, which looks normalised. Give them in pixels."
-    if mistake:
-        raise InputError(output.origin, f"it looks misread: {mistake} If it is meant as given, add --as-is.")
-    if len(whole.made_for) > 1:
-        raise InputError(output.origin, "it mixes answers to questions with answers about frames; split it")
-    if whole.tally["failed"] == whole.tally["matched"] > 0 and not output.options.replace:
-        raise DrivehouseError(
-            f"{output.origin}: none of its {whole.tally['failed']:,} outputs can be read. The first is "
-            f"{report.first_fault(entry, whole)}. If the model really failed every time, add --replace."
-        )
 
 
 def _require_same_datasets(entries: Sequence[Entry], base: Snapshot) -> None:
