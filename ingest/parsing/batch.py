@@ -1,5 +1,6 @@
 """A run of users' rows as columns, under our names for their fields."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
@@ -24,9 +25,14 @@ ALIASES = {
     "mode": ("mode_index", "mode_id"),
     "step": ("timestep", "point"),
     "heading": ("yaw",),
-    "valid": ("future_valid", "valid_mask"),
+    "valid": ("future_valid", "valid_mask", "future_mask", "gt_mask", "is_valid", "mask"),
+    "past_valid": ("past_mask",),
     "probabilities": ("probability", "probs", "prob", *LOG_WEIGHTS, "confidences", "confidence", "scores", "score"),
 }
+
+
+def may_be_weights(name: str) -> bool:
+    return bool(re.search(r"prob(?!lem|e)|conf(?!ig)|score|weight|logit|likelihood|^(log_?)?pi?$", name))
 
 
 def stop(error: InputError) -> None:

@@ -11,6 +11,7 @@ from drivehouse.ingest.parsing.columns import Faults, list_lengths, mask, offset
 from drivehouse.ingest.parsing.path_arrays import Array, point_lists
 
 MAX_SPEED_MPS = 150
+LEFT_ORIGIN_M = 0.2  # Back from further than this, an exact [0, 0] is padding; nearer, it may be a standing car.
 AMBIGUOUS_FLAT_LIST = "a flat list that may hold pairs or triples. Write each point as a list of its own, or give t"
 PATH_TYPE = pa.struct([(name, pa.list_(pa.float64())) for name in ("t", "x", "y", "heading")])
 _AT_ORIGIN = 1e-3

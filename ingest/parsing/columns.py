@@ -218,7 +218,10 @@ def text_field(batch: Batch, name: str, faults: Faults | None = None) -> pa.Arra
     """Each row's text under the first of the field's names that it has."""
     found = []
     for each in batch.names_of(name):
-        array, is_larger = scalars(batch.columns[each])
+        column = batch.columns[each]
+        if isinstance(column, list) and bytes in set(map(type, column)):  # As h5py and TensorFlow give ids.
+            column = [value.decode(errors="replace") if isinstance(value, bytes) else value for value in column]
+        array, is_larger = scalars(column)
         if faults:
             faults.add(is_larger, f"field {each}: expected one value, got several")
         found.append(texts(array))

@@ -35,7 +35,7 @@ class Conventions:
         axes = [name for name, given in ((Y_RIGHT, y_right), (X_RIGHT, x_right), (X_LEFT, x_left)) if given]
         if len(axes) > 1:
             raise DrivehouseError(f"Give only one of --{' and --'.join(axes)}.")
-        rate, scale = rate if rate is None else np.asarray(rate).item(), np.asarray(scale).item()
+        rate, scale = rate if rate is None else np.asarray(rate).tolist(), np.asarray(scale).tolist()
         return cls(rate, str(points).replace("_", "-"), axes[0] if axes else Y_LEFT, scale)
 
     def positions(self, first: Array, second: Array, times_s: Array) -> tuple[Array, Array]:

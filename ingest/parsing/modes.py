@@ -1,14 +1,14 @@
 """Reads a field of paths, in any shape, as a table with one row per mode. Its numbers have no meaning yet."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drivehouse.ingest.parsing.batch import Batch, Column, folded, spellings
+from drivehouse.ingest.parsing.batch import Batch, Column, folded, may_be_weights, spellings
 from drivehouse.ingest.parsing.columns import (
     NO_ARROW_TYPE,
     NUMBER,
@@ -27,7 +27,7 @@ from drivehouse.ingest.parsing.columns import (
 )
 from drivehouse.ingest.parsing.limits import MAX_MODES, MAX_PATH_POINTS
 from drivehouse.ingest.parsing.path_arrays import Array
-from drivehouse.ingest.parsing.text import read_lists, read_path_objects
+from drivehouse.ingest.parsing.text import answers_of, read_lists, read_path_objects
 
 NO_VALUE = "null"
 _NUMBERS = pa.list_(pa.float64())
@@ -66,11 +66,8 @@ def read_modes(
     else:
         groups = _typed_groups(batch.columns.get(field, pa.nulls(len(batch))))
         parts = [_within(rows, _from_array(array, expected[rows])) for rows, array in groups]
-    modes = _completed(parts, len(batch))
+    modes = _with_times(_completed(parts, len(batch)), stated, times_s)
     rows = np.asarray(modes["row"])
-    if stated.any():
-        times = nested([stated], times_s).take(pa.array(rows, mask=stated[rows] == 0))
-        modes = _with(modes, t=pc.coalesce(times, modes["t"].combine_chunks()))
     for row in rows[list_lengths(modes["numbers"]) > MAX_PATH_POINTS * np.maximum(modes["width"], 2, dtype=np.int64)][
         :1
     ]:
@@ -90,6 +87,15 @@ def _with(modes: pa.Table, **columns: Any) -> pa.Table:
     for name, values in columns.items():
         modes = modes.set_column(MODE_SCHEMA.get_field_index(name), MODE_SCHEMA.field(name), [values])
     return modes
+
+
+def _with_times(modes: pa.Table, counts: Array, times_s: Array) -> pa.Table:
+    """The times that a row states hold for each of its modes."""
+    if not counts.any():
+        return modes
+    rows = np.asarray(modes["row"])
+    times = nested([counts], times_s).take(pa.array(rows, mask=counts[rows] == 0))
+    return _with(modes, t=pc.coalesce(times, modes["t"].combine_chunks()))
 
 
 def _within(rows: Array, modes: pa.Table) -> pa.Table:
@@ -148,10 +154,15 @@ def _from_array(array: pa.Array, expected: Array) -> pa.Table:
 
 
 def _from_texts(texts: pa.Array, expected: Array) -> pa.Table:
-    is_object, axes = read_path_objects(texts)
+    answers = answers_of(texts)
+    is_object, axes = read_path_objects(answers)
     rows = np.flatnonzero(~is_object & mask(texts.is_valid()))
-    found = read_lists(texts.take(rows))
+    found = read_lists(answers.take(rows))
     sound = _from_numbers(found.levels, np.asarray(found.numbers), expected[rows])
+    # Where it takes all of an answer's points to make up the path, the last list is only its end.
+    own, wanted = np.asarray(sound["row"]), expected[rows]
+    is_piece = _fits(found.all_points, wanted)[own] & (list_lengths(sound["numbers"]) < wanted[own] * sound["width"])
+    sound = _with(sound, fault=pc.if_else(is_piece, "a list in several pieces", sound["fault"].combine_chunks()))
     broken = np.flatnonzero(found.faults.found)
     parts = [
         _within(rows, _with(sound, third_is_heading=found.is_tagged[np.asarray(sound["row"])])),
@@ -168,7 +179,7 @@ def _from_structs(levels: list[Array], structs: pa.Array, expected: Array) -> pa
     children = {folded(each.name): child for each, child in zip(structs.type, structs.flatten(), strict=True)}
     named = {
         name: nested(levels, children[found[0]])
-        for name in ("x", "y", "t", "heading", "valid", "probabilities")
+        for name in ("x", "y", "t", "heading", "valid")
         if (found := [each for each in spellings(name) if each in children])
     }
     rows = _rows_of(levels, len(expected))
@@ -178,11 +189,29 @@ def _from_structs(levels: list[Array], structs: pa.Array, expected: Array) -> pa
         return _from_axes({"x": nested(levels, children["speed"]), "y": nested(levels, children["curvature"])})
     if not (paths := [children[name] for name in _PATH_NAMES if name in children]):
         return _failed(np.unique(rows[mask(structs.is_valid())]), f"expected x and y, got {', '.join(children)[:80]}")
-    modes = _within(rows, _completed([_from_array(paths[0], expected[rows])], len(rows)))
-    if "probabilities" not in named:
+    stated, times_s = number_lists(children.get("t", pa.nulls(len(rows))))
+    modes = _completed([_from_array(paths[0], np.where(stated > 0, stated, expected[rows]))], len(rows))
+    modes = _within(rows, _with_times(modes, stated, times_s))
+    if not (names := _weight_names(children)):
         return modes
-    weights, _ = _aligned(named["probabilities"], np.bincount(modes["row"], minlength=len(expected)))
+    weights, _ = _aligned(nested(levels, children[names[0]]), np.bincount(modes["row"], minlength=len(expected)))
     return _with(modes, weight=weights)
+
+
+def _weight_names(names: Collection[str]) -> list[str]:
+    """--map does not reach into an object, so there any name for a weight will do."""
+    return [name for name in spellings("probabilities") if name in names] or [*filter(may_be_weights, names)]
+
+
+def unread_within(column: Column) -> list[str]:
+    """The fields of its objects that `read_modes` passes over, going by the first row."""
+    leaves = descend(next(_typed_groups(column[:1]))[1])[1]
+    names = [folded(each.name) for each in leaves.type] if pa.types.is_struct(leaves.type) else []
+    if {"x", "y"} <= set(names):
+        read = spellings("x", "y", "t", "heading", "valid")
+    else:
+        read = [*_PATH_NAMES, "t", *_weight_names(names)[:1], *["speed", "curvature"] * ("curvature" in names)]
+    return [name for name in names if name not in read]
 
 
 def _aligned(column: Column, wanted: Array) -> tuple[Array, Array]:
@@ -221,6 +250,7 @@ def _from_numbers(levels: list[Array], values: Array, expected: Array) -> pa.Tab
     """Lists of numbers, with axes for modes, points and numbers, or fewer, or more of length 1."""
     levels = _without_extra_axes(levels, expected)
     *outer, groups, widths = levels
+    widths, values = _with_null_points(widths, values)
     rows = _rows_of(outer, len(expected))
     if not outer:  # An empty list is no mode.
         rows, groups = rows[groups > 0], groups[groups > 0]
@@ -260,6 +290,14 @@ def _from_numbers(levels: list[Array], values: Array, expected: Array) -> pa.Tab
     per_point = np.select([faults.found, is_transposed, is_flat], [2, groups, flat_width], width).astype(np.int8)
     numbers = nested([np.where(is_flat, width, counts)[mode]], values)
     return _table(rows[mode], numbers=numbers, width=per_point[mode], fault=faults.reasons().take(mode))
+
+
+def _with_null_points(widths: Array, values: Array) -> tuple[Array, Array]:
+    """A null among points is a point of NaN."""
+    if widths.all() or (width := widths.max()) not in (2, 3):
+        return widths, values
+    is_null = widths == 0
+    return np.where(is_null, width, widths), np.insert(values, offsets_of(widths)[:-1][is_null].repeat(width), np.nan)
 
 
 def _fits(count: Array, points: Array) -> Array:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from drivehouse.ingest.parsing.batch import Batch, Fields, Reject, folded, missing_field
+from drivehouse.ingest.parsing.batch import Batch, Column, Fields, Reject, folded, missing_field
+from drivehouse.ingest.parsing.columns import NO_ARROW_TYPE
 from drivehouse.ingest.parsing.errors import BadValueError
 from drivehouse.ingest.parsing.json_rows import document_batches, row_batches
 from drivehouse.ingest.parsing.limits import MAX_NESTING
@@ -54,8 +55,11 @@ def _pandas_batches(frame: Any, fields: Fields) -> Iterator[Batch]:
     return array_batches(_ORIGIN, columns, fields)
 
 
-def _whole(series: Any) -> pa.Array:
-    array = pa.array(series)
+def _whole(series: Any) -> Column:
+    try:
+        array = pa.array(series)
+    except NO_ARROW_TYPE:
+        return _plain(series.to_list())
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
@@ -73,6 +77,8 @@ def _column(values: Any) -> Any:
 
 
 def _array(value: Any) -> Any:
+    if hasattr(value, "filled") and value.dtype.kind in "fiu" and value.mask.any():  # NumPy's masked arrays.
+        return value.astype(float).filled(np.nan)
     try:
         return np.asarray(value)
     except (TypeError, RuntimeError):

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from drivehouse.ingest.parsing.batch import Batch, Fields, missing_field, spellings
-from drivehouse.ingest.parsing.columns import codes_of, floats, nested, owners_of, scalars, texts
+from drivehouse.ingest.parsing.columns import codes_of, floats, mask, nested, offsets_of, owners_of, scalars, texts
 from drivehouse.ingest.parsing.path_arrays import Array
 from drivehouse.queries.errors import InputError
 
@@ -62,27 +62,53 @@ def _gathered(batches: Sequence[Batch]) -> Iterator[Batch]:
     lengths = np.bincount(paths[order])
     firsts = order[np.cumsum(lengths) - lengths]
     if order_name != "t":
-        # With a step left out, every later point would come early.
-        steps = values.pop(order_name)
-        values["x"] = values["x"].copy()
-        values["x"][order[1:][(np.diff(paths[order]) == 0) & (np.diff(steps[order]) != 1)]] = np.inf
-        late = firsts[steps[firsts] != np.nanmin(steps[firsts], initial=np.inf)]
-        values["x"][late] = np.inf
         del columns[order_name]
+        if np.nanmin(steps := values.pop(order_name)[order], initial=0) < 0:
+            reason = f"field {order_name}: negative steps. For a path with its past, give t in seconds from the frame"
+            raise InputError(batches[0].origin, reason)
+        points, per_point = _by_step(steps, lengths, {name: each[order] for name, each in values.items()})
+    else:
+        points, per_point = lengths, {name: each[order] for name, each in values.items()}
 
     gathered = {}
     for name, column in columns.items():
-        if name in values:
-            gathered[name] = nested([lengths], values[name][order])
-        elif name in _KEYS or (codes := codes_of(column))[order].tobytes() == codes[firsts].repeat(lengths).tobytes():
-            gathered[name] = column.take(firsts)
+        if name in per_point:
+            gathered[name] = nested([points], per_point[name])
         else:
-            gathered[name] = nested([lengths], column.take(order))
+            gathered[name] = column.take(firsts) if name in _KEYS else _per_path(column.take(order), lengths)
     origins = np.array([batch.origin for batch in batches])[batch_of_row[firsts]]
     cuts = np.union1d(np.flatnonzero(origins[1:] != origins[:-1]) + 1, np.arange(0, len(firsts), _PATHS_PER_BATCH))
     for start, end in zip(cuts, [*cuts[1:], len(firsts)], strict=True):
         part = {name: column[start:end] for name, column in gathered.items()}
         yield replace(batches[batch_of_row[firsts[start]]], numbers=numbers[firsts[start:end]], columns=part)
+
+
+def _by_step(steps: Array, lengths: Array, values: dict[str, Array]) -> tuple[Array, dict[str, Array]]:
+    """Each path's points, with NaN for a step that is left out, since every later point would come early.
+
+    A path whose steps do not count its points, from the same start as the others, is made infinite.
+    """
+    paths, starts = owners_of(lengths), offsets_of(lengths)[:-1]
+    places = steps - np.nanmin(steps[starts], initial=np.inf)
+    gaps = np.diff(steps)[np.diff(paths) == 0]
+    is_odd = (places != np.floor(places)) | (places >= 4 * lengths[paths]) | (2 * (gaps != 1).sum() > len(gaps))
+    is_odd = (np.logical_or.reduceat(is_odd, starts) | (places[starts] != 0))[paths]
+    places = np.where(is_odd, np.arange(len(steps)) - starts[paths], places).astype(np.int64)
+    points = np.maximum.reduceat(places, starts) + 1
+    spread = {name: np.full(points.sum(), np.nan) for name in values}
+    for name, each in values.items():
+        spread[name][offsets_of(points)[paths] + places] = np.where(is_odd, np.inf, each) if name == "x" else each
+    return points, spread
+
+
+def _per_path(column: pa.Array, lengths: Array) -> pa.Array:
+    """One value for each path if its rows agree, blanks aside, as under a spreadsheet's merged cells. Else lists."""
+    rows, paths = np.flatnonzero(mask(column.is_valid())), owners_of(lengths)
+    firsts = np.full(len(lengths), -1)
+    firsts[paths[rows[::-1]]] = rows[::-1]
+    if ((codes := codes_of(column))[rows] == codes[firsts[paths[rows]]]).all():
+        return column.take(pa.array(firsts, mask=firsts < 0))
+    return nested([lengths], column)
 
 
 def _joined(batches: Sequence[Batch], name: str) -> pa.Array:

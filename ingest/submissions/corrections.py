@@ -57,7 +57,8 @@ def _read(inputs: list[Any], scenes: pa.Array, dataset: str) -> dict[str, str]:
     has_categories = False
     for batch in read_batches(inputs, _FIELDS):
         faults = Faults(len(batch))
-        stated = pc.coalesce(*(text_field(batch, name, faults) for name in _FIELDS.names if name != "scene_id"))
+        # A sheet exported from `hazards` has today's hazard_category beside the column that its owner fills in.
+        stated = text_field(batch, "category" if "category" in batch.columns else "hazard_category", faults)
         has_categories |= bool(batch.columns.keys() & {"category", "hazard_category"})
         is_filled = mask(pc.not_equal(pc.utf8_trim_whitespace(stated), ""))
         ids = scene_ids(batch, faults, required=is_filled)

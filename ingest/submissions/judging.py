@@ -8,6 +8,7 @@ import numpy as np
 
 from drivehouse.ingest.parsing.blocks import Habits
 from drivehouse.ingest.parsing.conventions import POINT_KINDS, X_LEFT, X_RIGHT, Y_LEFT, Y_RIGHT, Conventions
+from drivehouse.ingest.parsing.future_signs import WITH_PAST, WITHOUT_PAST, starts_behind
 from drivehouse.ingest.submissions.trial import MOVES_M, REWRITES, WITHOUT_FIRST, Candidate, Sample, Trial, median
 from drivehouse.queries.facts import Facts
 
@@ -45,6 +46,8 @@ def misreading(
         trial = Trial(samples, given, habits, facts)
         if not trial.blocks:
             return None
+        if starts_behind(trial.usual, given):
+            return f"{WITH_PAST}." + f" {WITHOUT_PAST}." * with_remedy
         findings = [finding for candidate in _candidates(trial) if (finding := _weighed(trial, candidate))]
         best = min(findings, key=lambda finding: _cost(trial, finding), default=None)
         if not best and (world := _in_world_coordinates(trial)):
@@ -179,7 +182,8 @@ def _weighed(trial: Trial, candidate: Candidate) -> _Finding | None:
 
     # A model that is always too slow or too fast by the same share looks like another rate, but fits as well scaled.
     factor = (new.rate_hz or 1) / _rate_hz(trial) if candidate.ignores_times or new.rate_hz != old.rate_hz else 1
-    if factor != 1 and 0.45 < factor < 2.2 and not is_reshaped and not (fills and not given_fills):
+    is_bias = 0.45 < factor < (4.5 if given_fills else 2.2)
+    if factor != 1 and is_bias and not is_reshaped and not (fills and not given_fills):
         scaled_m = median(trial.errors_m(trial.given, points, 1 / trial.reach(trial.given))[frames])
         if not finding.better_m < 0.7 * scaled_m - 0.002 * finding.true_m:
             return None
@@ -210,6 +214,13 @@ def _mirrored(trial: Trial, candidate: Candidate) -> _Finding | None:
     share = other_m[frames].mean() / given_m[frames].mean()
     is_gross = share < 0.05 or (share < 0.3 and frames.sum() >= 8 and trial.surprise(given_m - other_m, frames) >= 2)
     if not (is_gross or (share < 0.75 and trial.surprise(given_m - other_m, frames) >= 3)):
+        return None
+    # Going on in the direction of the last step leads out of a turn, so a mirror improves that model too, a little.
+    at_m = trial.placed(candidate).at_m
+    bend_m = np.nan_to_num((at_m * np.exp(-1j * np.angle(at_m[:, :1]))).imag)
+    against_m = trial.per_frame(-bend_m * np.sign(true_m), points)
+    bends_away = median(against_m[frames] / turn_m[frames]) > 0.02
+    if not (bends_away or other_m[frames].mean() < 0.5 * turn_m[frames].mean()):
         return None
     mirror = replace(candidate, conventions=replace(candidate.conventions, axes=_MIRRORED[candidate.conventions.axes]))
     return _Finding(mirror, given_m[frames].mean(), other_m[frames].mean(), turn_m[frames].mean())

@@ -12,7 +12,7 @@ from drivehouse.ingest.parsing.batch import Batch, Fields, error_at, missing_fie
 from drivehouse.ingest.parsing.columns import Faults
 from drivehouse.ingest.parsing.containers import origin_of, read_batches, spans_files
 from drivehouse.ingest.parsing.files import without_cycle_collection
-from drivehouse.ingest.parsing.modes import holds_paths
+from drivehouse.ingest.parsing.modes import holds_paths, unread_within
 from drivehouse.ingest.parsing.spool import Spool
 from drivehouse.ingest.submissions import answers, paths
 from drivehouse.ingest.submissions.options import Output, SubmitOptions
@@ -76,6 +76,8 @@ def parse(job: ParseJob) -> Parsed:
                 parsed.are_paths = _are_paths(batch, job)
             parsed.places[positions[batch.origin]] = batch.origin, batch.unit
             parsed.fields |= dict.fromkeys(batch.columns)
+            if "waypoints" in batch.columns:
+                parsed.fields |= {f"waypoints.{name}": None for name in unread_within(batch.columns["waypoints"])}
             faults = Faults(len(batch))
             read = paths.parse_paths if parsed.are_paths else answers.parse_answers
             rows, table = read(batch, job.dataset, job.options, faults, parsed.read)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from drivehouse.ingest.parsing.batch import LOG_WEIGHTS, Batch
 from drivehouse.ingest.parsing.blocks import (
+    LEFT_ORIGIN_M,
     MAX_SPEED_MPS,
     Habits,
     blocks_of,
@@ -120,7 +121,7 @@ class Reading:
     has_log_weights: bool
 
 
-def convert(modes: pa.Table, reading: Reading) -> tuple[pa.StructArray, pa.Array]:
+def convert(modes: pa.Table, reading: Reading, horizon_s: float) -> tuple[pa.StructArray, pa.Array]:
     """Each mode's path, and its fault."""
     faults, parts, conventions = Faults(len(modes)), [], reading.conventions
     for block in blocks_of(modes, reading.habits, faults):
@@ -128,6 +129,9 @@ def convert(modes: pa.Table, reading: Reading) -> tuple[pa.StructArray, pa.Array
         times_s = block.times_s(conventions.rate_hz)
         x_m, y_m = conventions.positions(block.numbers[..., 0], block.numbers[..., 1], times_s)
         kept = None if (times_s > 0).all() else np.broadcast_to(times_s > 0, x_m.shape)
+        if (is_padding := _padding(times_s, x_m, y_m, horizon_s)) is not None:
+            kept = ~is_padding if kept is None else kept & ~is_padding
+            x_m, y_m = np.where(is_padding, 0, x_m), np.where(is_padding, 0, y_m)
         with np.errstate(invalid="ignore", over="ignore"):
             faults.add(
                 block.modes[~np.isfinite(x_m.sum(axis=1) + y_m.sum(axis=1))], "a value that is not a finite number"
@@ -140,8 +144,28 @@ def convert(modes: pa.Table, reading: Reading) -> tuple[pa.StructArray, pa.Array
     return path_column(len(modes), parts), faults.reasons()
 
 
+def _padding(times_s: Array, x_m: Array, y_m: Array, horizon_s: float) -> Array | None:
+    """The points that only fill up an array: zeros at the end of a path that has left, and NaN past the horizon."""
+    if not ((x_m[:, -1] == 0) | np.isnan(x_m[:, -1])).any():
+        return None
+    is_away = (np.fmax(np.abs(x_m), np.abs(y_m)) > LEFT_ORIGIN_M) & (times_s > 0)
+    is_zero = (x_m == 0) & (y_m == 0) & is_away.any(axis=1, keepdims=True)
+    is_filler = is_zero | (np.isnan(x_m) & (times_s > horizon_s + 0.001))
+    return np.logical_and.accumulate(is_filler[:, ::-1], axis=1)[:, ::-1]
+
+
+def _without_unused_modes(modes: pa.Table, are_logs: bool) -> pa.Table:
+    """A mode without a path and without any weight only fills up an array, if its frame has another."""
+    is_unused = mask(modes["fault"].is_valid()) & (np.asarray(modes["weight"]) == (-np.inf if are_logs else 0))
+    if not is_unused.any():
+        return modes
+    items = np.asarray(modes["item"])
+    return modes.filter(~(is_unused & np.isin(items, items[~is_unused])))
+
+
 def as_predictions(modes: pa.Table, reading: Reading) -> pa.Table:
     """From converted modes, in order of `item` and mode. A frame with a fault in any is kept as one without a path."""
+    modes = _without_unused_modes(modes, reading.has_log_weights)
     items = np.asarray(modes["item"])
     starts = np.flatnonzero(np.diff(items, prepend=-1))
     counts = np.diff(starts, append=len(items))

@@ -1,23 +1,62 @@
 """Why an output that was parsed and scored is still not to be stored."""
 
+from collections.abc import Iterator
+
+from drivehouse.ingest.parsing.batch import may_be_weights, spellings
 from drivehouse.ingest.submissions import report
 from drivehouse.ingest.submissions.entry import Entry
 from drivehouse.ingest.submissions.judging import misreading
+from drivehouse.ingest.submissions.storing import Written
+from drivehouse.ingest.submissions.trial import by_input
 from drivehouse.queries.errors import DrivehouseError, InputError
+
+_MIN_SCENES_OF_A_SHARD = 15  # In fewer, one model's quirks can look like another reading.
 
 
 def require_sound_reading(entry: Entry) -> None:
-    output, whole, mistake = entry.output, entry.all_written, None
-    if entry.reading and not output.options.as_is:
-        mistake = misreading(whole.samples, entry.reading.conventions, entry.reading.habits, entry.dataset.facts)
-    elif 0 < whole.largest_box_px <= 1 and not output.options.as_is:
-        mistake = "the boxes lie within 0 to 1, which looks normalised. Give them in pixels."
-    if mistake:
-        raise InputError(output.origin, f"it looks misread: {mistake} If it is meant as given, add --as-is.")
+    output, options, whole = entry.output, entry.output.options, entry.all_written
+    if not options.as_is:
+        for origin, mistake in _mistakes(entry, whole):
+            raise InputError(origin, f"it looks misread: {mistake} If it is meant as given, add --as-is.")
     if len(whole.made_for) > 1:
         raise InputError(output.origin, "it mixes answers to questions with answers about frames; split it")
-    if whole.tally["failed"] == whole.tally["matched"] > 0 and not output.options.replace:
+    if (whole.modes or 1) > 1:
+        _require_no_unread_weights(entry)
+    if whole.tally["failed"] == whole.tally["matched"] > 0 and not (
+        options.as_is if options.append else options.replace
+    ):
         raise DrivehouseError(
             f"{output.origin}: none of its {whole.tally['failed']:,} outputs can be read. The first is "
-            f"{report.first_fault(entry, whole)}. If the model really failed every time, add --replace."
+            f"{report.first_fault(entry, whole)}. If the model really failed every time, add "
+            f"{'--as-is' if options.append else '--replace'}."
+        )
+
+
+def _mistakes(entry: Entry, whole: Written) -> Iterator[tuple[str, str]]:
+    """Each with the files that have it. One shard may come from another version of the user's script."""
+    if not entry.reading:
+        if 0 < whole.largest_box_px <= 1:
+            yield entry.output.origin, "the boxes lie within 0 to 1, which looks normalised. Give them in pixels."
+        return
+    given = entry.reading.conventions, entry.reading.habits, entry.dataset.facts
+    shards = list(by_input(whole.samples, _MIN_SCENES_OF_A_SHARD)) if len(entry.output.inputs) > 1 else []
+    found = {position: mistake for position, sample in shards if (mistake := misreading([sample], *given))}
+    if 0 < 2 * len(found) <= len(shards):
+        position, mistake = next(iter(found.items()))
+        yield entry.parsed.places[position][0], f"unlike the other files, {mistake} Add it by itself, with --append."
+    if mistake := misreading(whole.samples, *given) or next(iter(found.values()), None):
+        yield entry.output.origin, mistake
+
+
+def _require_no_unread_weights(entry: Entry) -> None:
+    known = spellings("probabilities")
+    if "probabilities" in entry.output.options.renames or entry.parsed.read.intersection(known):
+        return
+    for name in (
+        name for name in entry.parsed.fields if name not in known and "." not in name and may_be_weights(name)
+    ):
+        raise InputError(
+            entry.output.origin,
+            f"it has several modes, and the field {name} may rank them. If it does, add --map probabilities={name}; "
+            "if not, --map probabilities=",
         )

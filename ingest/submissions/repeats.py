@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from drivehouse.ingest.parsing.columns import codes_of, descend, floats, is_list, mask, offsets_of, owners_of
 from drivehouse.ingest.parsing.path_arrays import Array
+
+_SUM_TOLERANCE = 0.02  # Probabilities are often rounded.
 
 
 class DifferingRepeatError(Exception):
@@ -79,7 +82,8 @@ def distinct_modes(modes: pa.Table) -> tuple[pa.Table, int]:
 def _labels(modes: pa.Table, content: Sequence[str]) -> tuple[Array, Array]:
     """Which mode each row is, where modes have rows of their own; else -1. Also the rows found to be repeats.
 
-    The field `mode` says so. Without it, rows of one file that each have one path and a probability are its modes.
+    The field `mode` says so. Without it, rows of one file that each have one path and a probability are its modes,
+    if those add up to 1, or if the rows stand side by side and most frames have several. Otherwise it is a row's score.
     """
     items, stated = np.asarray(modes["item"]), modes["mode_label"].combine_chunks()
     frames = codes_of(modes["item"])
@@ -89,8 +93,10 @@ def _labels(modes: pa.Table, content: Sequence[str]) -> tuple[Array, Array]:
 
     numbers = floats(stated)
     order = np.where(for_all(np.isfinite(numbers), frames), numbers, codes_of(stated))
-    labels = np.where(for_all(mask(stated.is_valid()), frames), order, -1)
     is_again, weights = np.zeros(len(modes), dtype=bool), np.asarray(modes["weight"])
+    # A word alone, such as "cot" or "direct", is as likely a setting of the model.
+    is_label = mask(pc.match_substring_regex(stated, r"\d")) | (mask(stated.is_valid()) & ~np.isnan(weights))
+    labels = np.where(for_all(is_label, frames), order, -1)
     files = codes_of(modes["item"], modes["input"])
     is_mode = for_all(mask(stated.is_null()) & (np.asarray(modes["modes"]) == 1) & ~np.isnan(weights), frames)
     if len(rows := np.flatnonzero(is_mode & ~for_all(weights == 1, frames))):
@@ -99,7 +105,12 @@ def _labels(modes: pa.Table, content: Sequence[str]) -> tuple[Array, Array]:
         first = rows[_first_rows(codes_of(pa.array(files[rows]), pa.array(contents_of(modes.take(rows), content))))]
         is_again[rows] = runs[first] != runs[rows]
         rows = rows[~is_again[rows]]
-        labels[rows] = np.arange(len(rows)) - _first_rows(files[rows])
+        own, first = files[rows], _first_rows(files[rows])
+        counts = np.bincount(own)
+        is_the_habit = 2 * (counts > 1).sum() > (counts > 0).sum()
+        are_shares = np.abs(np.bincount(own, weights[rows]) - 1) < _SUM_TOLERANCE
+        are_modes = are_shares[own] | (is_the_habit & for_all(runs[rows] == runs[rows[first]], own))
+        labels[rows[are_modes]] = (np.arange(len(rows)) - first)[are_modes]
     return labels, is_again
 
 

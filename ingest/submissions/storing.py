@@ -104,7 +104,8 @@ class PathJob:
         with TableWriter(self.store, part.folder, self.dataset.name) as writer:
             for start, stop in self._ranges(part):
                 own_truth = truth.slice(start - first, stop - start)
-                rows = _predictions(part, slice(*np.searchsorted(part.items, (start, stop))), own_truth, start, written)
+                own = slice(*np.searchsorted(part.items, (start, stop)))
+                rows = _predictions(part, own, own_truth, start, self.dataset.facts.horizon_s or 0, written)
                 truth_rows = np.asarray(rows["item"]) - start
                 _write(
                     writer,
@@ -168,12 +169,14 @@ def _naming(part: Part) -> Iterator[None]:
         raise DifferingRepeatError(error.earlier, error.later, part.submission) from None
 
 
-def _predictions(part: Part, own: slice, truth: pa.Table, first_item: int, written: Written) -> pa.Table:
+def _predictions(
+    part: Part, own: slice, truth: pa.Table, first_item: int, horizon_s: float, written: Written
+) -> pa.Table:
     assert part.reading
     modes = part.spool.take(part.rows[own])
     modes = modes.append_column("item", [part.items[own]]).append_column("staged", [part.rows[own]])
     written.samples.append(sample_of(modes, truth, first_item, part.sampled_share))
-    path, fault = convert(modes, part.reading)
+    path, fault = convert(modes, part.reading, horizon_s)
     modes = modes.drop_columns(["numbers", "fault"]).append_column("path", [path]).append_column("fault", [fault])
     modes, repeats = distinct_modes(modes)
     rows, of_earlier = without_earlier(as_predictions(modes, part.reading), part.earlier, ("probability", "path"))

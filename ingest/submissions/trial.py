@@ -1,6 +1,6 @@
 """Lays a sample of a model's paths against the truth, under any reading of their numbers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +16,7 @@ SAMPLED_BYTES, SAMPLED_MODES = 2_400_000, 2000
 _GRID_POINTS = 8
 MOVES_M = 1.0  # On average. A car that stands fits every reading.
 WITHOUT_FIRST = "without their first point, which looks like the present"
+_NEST = "Write each point as a list of its own, [x, y]"
 # Readings that no option gives: what is done to each mode's numbers, and what the user must do.
 REWRITES: dict[str, tuple[Callable[[Array], Array], str]] = {
     WITHOUT_FIRST: (
@@ -29,7 +30,15 @@ REWRITES: dict[str, tuple[Callable[[Array], Array], str]] = {
     ),
     "in a camera's axes, with z forward": (lambda each: each[..., ::-2] * (1, -1), "Write each point as [z, -x]"),
     "as [t, x, y]": (lambda each: each[..., 1:], "Write each point as [x, y], and the times in a field t"),
+    "as a flat list of pairs": (lambda each: _regrouped(each, 2), _NEST),
+    "as a flat list of triples": (lambda each: _regrouped(each, 3), _NEST),
+    "as every x and then every y": (lambda each: _regrouped(each, 2).reshape(len(each), 2, -1).swapaxes(1, 2), _NEST),
 }
+
+
+def _regrouped(numbers: Array, width: int) -> Array:
+    flat = numbers.reshape(len(numbers), -1)
+    return flat[:, : flat.shape[1] // width * width].reshape(len(numbers), -1, width)
 
 
 @dataclass(frozen=True)
@@ -44,7 +53,9 @@ def sample_of(modes: pa.Table, truth: pa.Table, first_item: int, share: float) -
     rows = np.flatnonzero((items * 2_654_435_761 % 2**32 < share * 2**32) & mask(modes["fault"].is_null()))
     column = "future" if "future" in truth.column_names else "path"
     own = truth.select(["scene_id", column]).take(items[rows] - first_item)
-    kept = modes.select(["item", "variant", "numbers", "width", "t", "heading", "third_is_heading", "weight", "fault"])
+    kept = modes.select(
+        ["item", "input", "variant", "numbers", "width", "t", "heading", "third_is_heading", "weight", "fault"]
+    )
     return Sample(kept.take(rows).append_column("scene", own["scene_id"]), own[column].combine_chunks())
 
 
@@ -61,6 +72,15 @@ class _Placed:
 
     at_m: Array
     defined: Array
+
+
+def by_input(samples: Sequence[Sample], min_scenes: int) -> Iterator[tuple[int, Sample]]:
+    """The part of each input, where there are several, and it has enough scenes to be judged alone."""
+    modes, truth = pa.concat_tables(each.modes for each in samples), pa.concat_arrays([each.truth for each in samples])
+    inputs, scenes = np.asarray(modes["input"]), codes_of(modes["scene"])
+    for each in np.unique(inputs).tolist():
+        if not (is_own := inputs == each).all() and len(np.unique(scenes[is_own])) >= min_scenes:
+            yield each, Sample(modes.filter(is_own), truth.filter(is_own))
 
 
 def _interpolated(times_s: Array, points_m: Array, grid_s: Array) -> _Placed:
@@ -118,6 +138,7 @@ class Trial:
             at_m, defined = np.full(self.truth.at_m.shape, np.nan, complex), np.zeros(self.truth.at_m.shape, bool)
             for block in self.blocks:
                 numbers = REWRITES[candidate.rewrite][0](block.numbers) if candidate.rewrite else block.numbers
+                numbers = numbers if block.stated_times_s is None else numbers[:, : block.numbers.shape[1]]
                 if numbers.shape[1] and numbers.shape[2] > 1:
                     stated_s = None if candidate.ignores_times else block.stated_times_s
                     times_s = replace(block, numbers=numbers, stated_times_s=stated_s).times_s(

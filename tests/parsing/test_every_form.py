@@ -10,7 +10,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from drives import POINTS, RATE_HZ, drives, errors_m
-from support import write_json, write_jsonl
+from support import value, write_json, write_jsonl
+
+from drivehouse import DrivehouseError
 
 TIMES_S = np.arange(1, POINTS + 1) / RATE_HZ
 
@@ -105,6 +107,7 @@ CONTAINERS = {
     ],
     "points by step": lambda c: c.points(step=pl.col("t") * RATE_HZ - 1).drop("t"),
     "pandas of matrices": lambda c: pd.DataFrame(c.rows(np.array)).set_index("scene_id"),
+    "pandas with odd columns": lambda c: pd.DataFrame(c.rows(phase=1j)).assign(flag=pd.arrays.SparseArray([0] * 40)),
     "arrow": lambda c: pa.Table.from_pylist(c.rows()),
     "lazy frame": lambda c: pl.DataFrame(c.model.columns(c.field)).lazy(),
     "dict of arrays": lambda c: {"Scene_ID": np.array(c.ids), c.field.upper(): Tensor(c.xy)},
@@ -124,6 +127,15 @@ SHAPES = {
         lambda xy: json.dumps({"t": TIMES_S.tolist(), "x": xy[:, 0].tolist(), "y": xy[:, 1].tolist(), "heading": None})
     ),
     "fields x and y": lambda c: {"scene_id": c.ids, "x": c.xy[..., 0], "y": c.xy[..., 1]},
+    "those lists in a code fence": lambda c: c.rows(
+        lambda xy: f"Plan:\n```json\n{json.dumps({'x': xy[:, 0].tolist(), 'y': xy[:, 1].tolist()})}\n```"
+    ),
+    "ids as bytes": lambda c: [row | {"scene_id": row["scene_id"].encode()} for row in c.rows()],
+    "padded with NaN": lambda c: c.rows(paths=np.pad(c.xy, ((0, 0), (0, 2), (0, 0)), constant_values=np.nan)),
+    "padded with zeros": lambda c: c.rows(paths=np.pad(c.xy, ((0, 0), (0, 2), (0, 0)))),
+    "a masked array": lambda c: c.model.columns(
+        c.field, np.ma.masked_equal(np.pad(c.xy, ((0, 0), (0, 2), (0, 0)), constant_values=-999), -999)
+    ),
     "a form per row": lambda c: [
         forms[n % 4]
         for n, forms in enumerate(
@@ -220,6 +232,18 @@ MODE_FORMS = {
         each: [{"trajectory": path, "confidence": weight} for path, weight in zip(paths, own, strict=True)]
         for each, paths, own in zip(ids, modes, p, strict=True)
     },
+    "an object per mode, with its times": lambda ids, modes, p: {
+        each: [
+            {"path": np.pad(path, ((1, 0), (0, 0)), constant_values=-1), "t": [-0.25, *TIMES_S], "weight": weight}
+            for path, weight in zip(paths, own, strict=True)
+        ]
+        for each, paths, own in zip(ids, modes, p, strict=True)
+    },
+    "padded with a mode of NaN": lambda ids, modes, p: {
+        "scene_id": ids,
+        "waypoints": np.pad(modes, ((0, 0), (0, 1), (0, 0), (0, 0)), constant_values=np.nan),
+        "probs": np.pad(p, ((0, 0), (0, 1))),
+    },
     "a row per mode": lambda *case: mode_rows(*case, mode=True)[::-1],
     "a row per mode, unnumbered and padded": lambda *case: mode_rows(*case) + mode_rows(*case)[:6],
     "a row per mode, mode after mode": lambda *case: [row for start in range(3) for row in mode_rows(*case)[start::3]],
@@ -241,3 +265,26 @@ def test_modes(driven, form):
     ]
     found = driven.sql("SELECT k, ade, brier_min_fde FROM scores ORDER BY scene_id").to_numpy().T
     assert found == pytest.approx(np.array(expected))
+
+
+def test_an_unread_field_that_may_rank_the_modes_is_refused(driven):
+    good, bad = drives().xy, drives().guessed(1).xy
+    data = drives().columns("waypoints", np.stack([bad, good], axis=1)) | {"mode_probs": [[0.1, 0.9]] * 40}
+    options = {"model": "m", "dataset": "drives", "rate": RATE_HZ}
+    with pytest.raises(DrivehouseError, match="--map probabilities=mode_probs"):
+        driven.submit(data, **options)
+    for theirs, ade_m in (("mode_probs", 0), ("", errors_m(bad, good).mean() / 2)):
+        driven.submit(data, map={"probabilities": theirs}, **options)
+        assert value(driven, "SELECT avg(ade) FROM scores") == pytest.approx(ade_m, abs=1e-9)
+
+
+def test_unread_fields_within_objects_are_named(driven):
+    rows = Case(drives(), "waypoints", None).rows(lambda xy: [{"x": x, "y": y, "speed": 1} for x, y in xy])
+    assert "not read: waypoints.speed." in driven.submit(rows, model="m", dataset="drives", rate=RATE_HZ).notes[0]
+
+
+def test_the_end_of_a_list_in_pieces_is_not_scored_as_its_start(driven):
+    rows = Case(drives(), "waypoints", None).rows()
+    rows[0]["waypoints"] = f"First: {rows[0]['waypoints'][:4]}. The rest: {rows[0]['waypoints'][4:]}"
+    driven.submit(rows, model="m", dataset="drives", rate=RATE_HZ)
+    assert value(driven, "SELECT list(fault) FROM predictions WHERE path IS NULL") == ["a list in several pieces"]

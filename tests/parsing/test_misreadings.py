@@ -66,6 +66,9 @@ def test_the_refusal_names_the_option_that_gives_the_right_score(driven, tmp_pat
         (lambda xy: xy * (-1, 1), {}, "x pointing backwards"),
         (lambda xy: np.dstack([-xy[..., 1], 0 * xy[..., 0], xy[..., 0]]), {}, "camera's axes"),
         (lambda xy: np.pad(xy, ((0, 0), (1, 0), (0, 0)), constant_values=0.03), {}, "looks like the present"),
+        (lambda xy: xy.swapaxes(1, 2).reshape(40, -1), {}, "every x and then every y"),
+        (lambda xy: np.hstack([xy, xy[:, -1:] + xy[:, :6]]).reshape(40, -1), {}, "flat list of pairs"),
+        (lambda xy: np.hstack([-xy[:, 1::-1], 0 * xy[:, :1], xy]), {}, "include its past"),
         (lambda xy: xy, {"y_right": True}, "Leave out --y-right"),
         (lambda xy: xy, {"points": "steps"}, "--points positions"),
     ],
@@ -87,6 +90,14 @@ def test_times_that_are_not_seconds(driven, unit):
     )
 
 
+def test_one_misread_shard_among_sound_ones(driven, tmp_path):
+    model = drives().guessed(8, 0.5)
+    np.savez(tmp_path / "a.npz", scene_id=model.ids[:24], waypoints=model.xy[:24])
+    np.savez(tmp_path / "b.npz", scene_id=model.ids[24:], waypoints=steps(model.xy[24:]))
+    with pytest.raises(DrivehouseError, match=r"b\.npz: it looks misread.*--points steps.*--append"):
+        driven.submit(tmp_path / "*.npz", model="m", dataset="drives", rate=RATE_HZ)
+
+
 def test_as_is_stores_what_was_given(driven):
     paths = steps(drives().xy)
     driven.submit(drives().columns("waypoints", paths), model="m", dataset="drives", rate=RATE_HZ, as_is=True)
@@ -106,12 +117,13 @@ def test_merely_bad_models_are_ranked(driven, tmp_path, seed):
         "of other frames": rng.permutation(truth.xy),
         "beside the road": np.add(truth.xy, (0, 8)),
         "blind to turns": truth.guessed(seed).xy * (1, 0),
+        "out of turns": (truth.xy * (1, -0.25))[:, -1:] * ahead[..., :1] / 12,
         "standing": 0 * ahead,
         "crawling": 0.1 * ahead,
         "one speed": 2.5 * ahead,
         "one place": 0 * ahead + (2.5, 0),
         "half the horizon": truth.guessed(seed, 2).xy[:, :6],
-        **{f"{share} times as fast": truth.guessed(seed, 0.3).xy * share for share in (0.5, 0.8, 1.25, 2)},
+        **{f"{share} times as fast": truth.guessed(seed, 0.3).xy * share for share in (0.3, 0.4, 0.5, 0.8, 1.25, 2)},
     }
     (tmp_path / "runs").mkdir()
     for name, paths in bad.items():

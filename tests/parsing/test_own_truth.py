@@ -32,6 +32,8 @@ def path_of(house, row, column="future", **options):
         ({"future": [[0, 0], [0, 0], [1, 0], [3, 0]]}, {1: 0, 2: 0, 3: 1, 4: 3}),
         ({"future": [[1, 0], [0, 0]], "valid": [1, 1]}, {1: 1, 2: 0}),
         ({"future": [[1, 0]], "valid": False}, {1: 1}),
+        ({"future": [[4, 0], None, [12, 0], None]}, {1: 4, 3: 12}),
+        ({"future": [[4, 0], [7, 7], [12, 0]], "future_mask": [[1, 1], [0, 0], [1, 1]]}, {1: 4, 3: 12}),
         ({"future": [[NAN, NAN]] * 4}, None),
         ({"future": [[0, 0]] * 4, "past": [[-9, 0], [0, 0]]}, None),
     ],
@@ -52,6 +54,17 @@ def test_padding_and_holes_are_no_places(house, row, kept):
 )
 def test_pasts(house, row, options, kept):
     assert path_of(house, {"future": line(4, 4, 1)} | row, "past", **options) == kept
+
+
+@pytest.mark.parametrize(("step_m", "kept"), [(12, {1: 12, 2: 24}), (2, {1: 2, 2: 4, 3: 4})])
+def test_steps_of_zero_are_padding_only_where_no_car_could_stop(house, step_m, kept):
+    assert path_of(house, {"future": [[step_m, 0], [step_m, 0], [0, 0]]}, points="steps") == kept
+
+
+def test_rows_of_points_may_lack_a_step_and_state_a_label_once(house):
+    rows = [{"scene_id": "a", "step": n, "x": 4 * n, "y": 0, "town": "Ulm" if n == 1 else None} for n in (1, 2, 3, 5)]
+    house.ingest(rows, name="own", rate=1)
+    assert house.sql("SELECT town, future.t, future.x FROM samples").rows() == [("Ulm", [1, 2, 3, 5], [4, 8, 12, 20])]
 
 
 def test_a_padded_frame_is_not_scored_and_a_hole_spares_the_rest(house):
@@ -124,6 +137,10 @@ def test_text_stays_text(house, tmp_path, suffix):
         ([WHOLE | {"future": [[4, 0], ["eight", 0]]}], "line 1: field future"),
         ([WHOLE | {"future": [[4100, 900], [4104, 900]]}], "line 1: .*world coordinates"),
         ([WHOLE | {"future": [4, 0, 8, 0, 12, 0]}], "pairs or triples"),
+        ([WHOLE | {"future": [[4, 0], [8, 0], [0, 0]], "mask": [0, 0, 1]}], "its mask marks the padding"),
+        ([WHOLE | {"frame": n, "future": [[4, 0]] * 4} for n in range(20)], "--points steps"),
+        ([WHOLE | {"frame": n, "future": [[-4, 0], [0, 0], [4, 0]]} for n in range(3)], "include its past"),
+        ([{"scene_id": "a", "step": n, "x": n, "y": 0} for n in (-1, 0, 1)], "negative steps"),
         ([WHOLE | {"future": [[NAN, NAN]]}], "every future is padding"),
         (
             [{"scene_id": "a", "t": t, "x": t, "y": 0, "split": s} for t, s in ((1, "train"), (2, "test"))],

@@ -57,6 +57,28 @@ def test_differing_repeats_are_refused_with_both_places(driven, tmp_path, change
         driven.submit(files[1], append=True, **OPTIONS)
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [row | {"score": 0.9} for row in (*ROWS, ROWS[3] | {"waypoints": ROWS[4]["waypoints"]})],
+        [row | {"score": 0.9} for row in (*ROWS, *(row | {"waypoints": ROWS[0]["waypoints"]} for row in ROWS))],
+        [ROWS[0] | {"mode": "cot"}, ROWS[0] | {"mode": "direct", "waypoints": ROWS[1]["waypoints"]}],
+    ],
+    ids=["one again", "a second run", "two settings"],
+)
+def test_differing_repeats_do_not_pass_for_modes(driven, rows):
+    with pytest.raises(DrivehouseError, match="a duplicate of"):
+        driven.submit(rows, **OPTIONS)
+
+
+def test_a_shard_in_which_every_answer_failed_can_be_appended(driven):
+    driven.submit(ROWS[:30], **OPTIONS)
+    failed = [row | {"waypoints": "?"} for row in ROWS[30:]]
+    with pytest.raises(DrivehouseError, match="add --as-is"):
+        driven.submit(failed, append=True, **OPTIONS)
+    assert driven.submit(failed, append=True, as_is=True, **OPTIONS).rows[0]["invalid"] == 10
+
+
 def test_a_point_given_twice(driven):
     points = [{"scene_id": "s000", "t": t, "x": x, "y": 0} for t, x in ((1.5, 15), (3, 30), (1.5, 15))]
     driven.submit(points, model="m", dataset="drives")

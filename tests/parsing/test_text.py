@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from drivehouse.ingest.parsing.columns import nested
-from drivehouse.ingest.parsing.text import read_lists
+from drivehouse.ingest.parsing.text import answers_of, read_lists
 
 PATH = [[1.2, 0.0], [2.4, -0.1], [3.0, 0.5]]
 PLAIN = "[(1.2, 0.0), (2.4, -0.1), (3, .5)]"
@@ -13,7 +13,7 @@ DRAFT = "[(9, 9), (8, 8), (7, 7)]"
 
 def read(*texts):
     """Each text's modes, or its fault."""
-    found = read_lists(pa.array(texts, pa.string()))
+    found = read_lists(answers_of(pa.array(texts, pa.string())))
     pairs = zip(nested(found.levels, found.numbers).to_pylist(), found.faults.reasons().to_pylist(), strict=True)
     return [fault or modes for modes, fault in pairs]
 
@@ -53,8 +53,29 @@ SOUND = [
     f"{PLAIN}\nThe car moves from (0, 0) to (3, 0.5) in the format [(x, y), (x, y)].",
     "I go on. <wp>[1.2,0]</wp> and <WP>(2.4, -0.1)</WP>\n<wp>3, 0.5</wp>!",
     "<think><wp>[9,9]</wp></think><wp>[8,8]</wp> Final: <wp>[1.2,0]</wp><wp>[2.4,-0.1]</wp><wp>[3,0.5]</wp>",
+    "1. (1.2, 0) keep lane\n2. (2.4, -0.1) - slow (a little)\n3. **(3, 0.5)**",
+    "- (1.2, 0) keep the lane\n- (2.4, -0.1)\n- (3, 0.5)",
+    "Step 1 (0.5s): (1.2, 0)\nStep 2 (1.0s): (2.4, -0.1)\nStep 3 (1.5s): (3, 0.5)",
+    "0.5s: (1.2, 0), 1.0s: (2.4, -0.1), 1.5s: (3, 0.5)",
+    "Waypoint 1: (1.2, 0), Waypoint 2: (2.4, -0.1), Waypoint 3: (3, 0.5).",
+    "Option 1: (9, 9), (8, 8). Option 2: (1.2, 0), (2.4, -0.1), (3, 0.5)",
+    "(1.2, 0), and after that (2.4, -0.1), (3, 0.5)",
+    f"Draft {DRAFT}. Final:\n1.2, 0\n2.4, -0.1\n3, 0.5",
+    "[\n [\n  1.2, 0\n ],\n [\n  2.4, -0.1\n ],\n [\n  3,\n  0.5\n ]\n]",
+    f"{PLAIN}. This avoids the cars at (5, 3) and (8, 3).",
+    f'{{"trajectory": {PATH}, "objects": [[5, 3], [8, 3]], "speeds": [1, 2, 3, 4]}}',
+    f'{{"trajectory": {DRAFT}, "n": 1}} No: {{"trajectory": {PATH}}}',
+    f"{PLAIN}\nConfidences: [0.9, 0.8, 0.7, 0.6]",
+    f"{PLAIN}[THINK]{DRAFT}[/THINK]",
+    r"\[ \left[ (1.2,\, 0), (2.4, -0.1), (3, 0.5) \right] \]",
+    r"\((1.2, 0)\), \((2.4, -0.1)\), $(3, 0.5)$",
+    "\uff081.2\uff0c0\uff09\uff0c\uff082.4\uff0c-0.1\uff09\uff0c\uff083\uff0c0.5\uff09",
 ]
 BROKEN = [
+    f"\u25c1think\u25b7{PLAIN}\u25c1/think\u25b7 I cannot say.",
+    "1.2, 0, (2.4, -0.1), (3, 0.5)",
+    "1.2, o\n2.4, -0.1\n3, 0.5",
+    f'{{"trajectory": {DRAFT}, "n": 1}} No: {{"trajectory": [[1.2, 0], [2',
     "",
     "I cannot help with that (sorry).",
     "It ends at (3, 0.5).",

@@ -65,7 +65,9 @@ class Submission:
     as_is: bool = False
     earlier_truth: str | None = None  # A digest of the truth that it was made for, if that has changed since.
     scores: Scores | None = None
-    fields: dict[str, str | int | float] = field(default_factory=dict, hash=False)  # The model's own: method, seed, step.
+    fields: dict[str, str | int | float] = field(
+        default_factory=dict, hash=False
+    )  # The model's own: method, seed, step.
 
     @property
     def key(self) -> tuple[str, str, str, str | None]:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from drivehouse.ingest.parsing.batch import Batch, missing_field
 from drivehouse.ingest.parsing.blocks import (
+    LEFT_ORIGIN_M,
     MAX_SPEED_MPS,
     Block,
     Habits,
@@ -31,13 +32,14 @@ from drivehouse.ingest.parsing.columns import (
     one_type,
 )
 from drivehouse.ingest.parsing.conventions import Conventions, wrapped
+from drivehouse.ingest.parsing.future_signs import WITH_PAST, WITHOUT_PAST, starts_behind, stays_at_first_point
 from drivehouse.ingest.parsing.modes import MODE_SCHEMA, NO_VALUE, holds_paths, read_modes
 from drivehouse.ingest.parsing.path_arrays import ANCHOR_TOLERANCE_M, Array
 from drivehouse.ingest.parsing.spool import Spool
 
 _FIELDS = {"future": ("t", "valid"), "past": ("past_t", "past_valid")}
-_LEFT_ORIGIN_M = 0.2  # Back from further than this, an exact [0, 0] is padding; nearer, it may be a standing car.
 _CANNOT_STOP_MPS = 3
+_HARDEST_BRAKING_MPS2 = 10
 _MIN_DIRECTED_STEP_M = 0.2
 _OFF_PRESENT = "it must end at the present: [0, 0] at t = 0, in the ego frame"
 _TOO_FAST = f"a step faster than {MAX_SPEED_MPS} m/s. Give metres in the ego frame, not world coordinates; or --scale"
@@ -86,6 +88,21 @@ def _modes(page: pa.Table, field: str) -> pa.Table:
     return page.select(own).rename_columns([name.removeprefix(f"{field} ") for name in own])
 
 
+def _masked(block: Block, masks: pa.Array, faults: Faults) -> tuple[Array, Array]:
+    """Which paths have a mask, and the points that it leaves out. It has a flag per point, or per number."""
+    _, points, width = block.numbers.shape
+    flags, values = list_lengths(masks), np.asarray(masks.flatten())
+    is_masked, is_out = np.zeros(len(flags), dtype=bool), np.zeros((len(flags), points), dtype=bool)
+    for per_point in (width, 1):
+        fits = np.isin(flags, (points * per_point, (points + block.dropped) * per_point))
+        places = offsets_of(flags)[1:][fits, None] + np.arange(-points, 0) * per_point
+        is_out[fits] = ~(values[places] > 0) | ~(values[places + (per_point > 1)] > 0)
+        is_masked |= fits
+    reason = "its mask does not have one flag per point; --map valid= passes it over"
+    faults.add(block.modes[(flags > 0) & ~is_masked], reason)
+    return is_masked, is_out
+
+
 class TruePaths:
     def __init__(self, spool: Spool, conventions: Conventions) -> None:
         self._spool, self._conventions = spool, conventions
@@ -97,6 +114,18 @@ class TruePaths:
         self._has_third = False
         self._heading_reading = self._read_third_numbers()
         self._is_past_steps = conventions.points == "steps" and self._pasts_end_elsewhere()
+
+    def misreading(self) -> str | None:
+        """Judged by the first rows."""
+        page = _modes(next(iter(self._spool)), "future")
+        blocks = blocks_of(page, self._habits["future"], Faults(len(page)))
+        if (usual := max(blocks, key=lambda block: len(block.modes), default=None)) is None:
+            return None
+        if starts_behind(usual, self._conventions):
+            return f"{WITH_PAST}. {WITHOUT_PAST}"
+        if stays_at_first_point(usual, self._conventions):
+            return "most paths get no further than their first point. Give --points steps or --points speed-curvature"
+        return None
 
     def notes(self) -> list[str]:
         notes = ["every future starts at [0, 0], which is the present, and was dropped."]
@@ -170,27 +199,37 @@ class TruePaths:
         """Which points are padding or holes."""
         first, second = block.numbers[..., 0], block.numbers[..., 1]
         is_absent = np.isnan(first) | np.isnan(second)
-        own = valid.take(block.modes).combine_chunks()
-        flags, points = list_lengths(own), first.shape[1]
-        is_masked = np.isin(flags, (points, points + block.dropped))
-        faults.add(block.modes[(flags > 0) & ~is_masked], "its mask does not have one flag per point")
-        if is_masked.any():
-            places = offsets_of(flags)[1:][is_masked, None] + np.arange(-points, 0)
-            is_absent[is_masked] |= ~(np.asarray(own.flatten())[places] > 0)
-        is_zero = (first == 0) & (second == 0) & ~is_masked[:, None]
+        is_blank = is_absent | ((first == 0) & (second == 0))
+        is_masked, is_out = _masked(block, valid.take(block.modes).combine_chunks(), faults)
+        is_inverted = (is_blank != is_out).all(axis=1) & is_out[:, 0] & ~is_out[:, -1] & (field == "future")
+        faults.add(block.modes[is_inverted], "its mask marks the padding. Invert it, or pass it over with --map valid=")
+        is_zero = is_blank & ~is_absent & ~is_masked[:, None]
+        is_absent |= is_out
         are_places = self._conventions.points == "positions" if field == "future" else not self._is_past_steps
         outwards = slice(None, None, 1 if field == "future" else -1)
         if are_places and is_zero[:, outwards][:, 1:].any():
-            is_away = np.fmax(np.abs(first), np.abs(second)) * self._conventions.scale > _LEFT_ORIGIN_M
+            is_away = np.fmax(np.abs(first), np.abs(second)) * self._conventions.scale > LEFT_ORIGIN_M
             if field == "future" and block.stated_times_s is not None:
                 is_away &= block.stated_times_s > 0
             is_absent |= is_zero & np.logical_or.accumulate(is_away[:, outwards], axis=1)[:, outwards]
+        elif field == "future" and is_zero[:, -1].any():
+            is_absent |= self._stops_dead(block, is_zero)
         faults.add(
             block.modes[((np.isinf(first) | np.isinf(second)) & ~is_absent).any(axis=1)],
             "a value that is not a finite number",
         )
         check_times(block, faults, ~is_absent)
         return is_absent
+
+    def _stops_dead(self, block: Block, is_zero: Array) -> Array:
+        """Among steps or speeds, zeros at the end are padding if no car can stop so fast."""
+        times_s = block.times_s(self._conventions.rate_hz)
+        is_tail = np.logical_and.accumulate(is_zero[:, ::-1], axis=1)[:, ::-1]
+        x_m, y_m = self._conventions.positions(block.numbers[..., 0], block.numbers[..., 1], times_s)
+        step_s = np.diff(times_s, prepend=0)
+        step_m = np.hypot(np.diff(x_m, prepend=0), np.diff(y_m, prepend=0))
+        is_fast = step_m > np.maximum(_CANNOT_STOP_MPS, _HARDEST_BRAKING_MPS2 * step_s / 2) * step_s
+        return np.asarray(is_tail & (is_fast & ~is_tail & np.roll(is_tail, -1, axis=1)).any(axis=1, keepdims=True))
 
     def _headings(self, block: Block) -> Array | None:
         if block.heading is not None:

@@ -68,6 +68,8 @@ def read_rows(
     scenes = codes_of(rows["scene_id"])
     conflicts = _conflicts(rows, scenes, places)
     true_paths, extra = TruePaths(spool, conventions), scalars.as_json()
+    if mistake := true_paths.misreading():
+        raise InputError(seen[0].origin, f"field future: {mistake}")
     is_kept, start = np.zeros(len(rows), dtype=bool), 0
     shapes: Counter[tuple[float, float]] = Counter()
     for page in spool:

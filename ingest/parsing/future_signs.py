@@ -1,0 +1,39 @@
+"""What shows, without any truth, that paths are not the futures that they are given as."""
+
+import numpy as np
+
+from drivehouse.ingest.parsing.blocks import Block
+from drivehouse.ingest.parsing.conventions import Conventions
+from drivehouse.ingest.parsing.path_arrays import Array
+
+WITH_PAST = "nearly all paths start behind the car, so they seem to include its past"
+WITHOUT_PAST = "Leave those points out, or give t, which is negative for them"
+_SAMPLED_PATHS = 2000
+_USUAL_SHARE = 0.9
+
+
+def _sampled_m(block: Block, conventions: Conventions) -> Array:
+    """As x + iy, for points after t = 0; NaN for the others."""
+    every = slice(None, None, 1 + len(block.modes) // _SAMPLED_PATHS)
+    numbers, times_s = block.numbers[every], block.times_s(conventions.rate_hz)[every]
+    with np.errstate(invalid="ignore", over="ignore"):
+        x_m, y_m = conventions.positions(numbers[..., 0], numbers[..., 1], times_s)
+        return np.where(times_s > 0, x_m + 1j * y_m, np.nan)
+
+
+def starts_behind(block: Block, conventions: Conventions) -> bool:
+    x_m = _sampled_m(block, conventions).real
+    goes_ahead = x_m[:, -1] > 2
+    return bool(goes_ahead.sum() >= 3 and (x_m[goes_ahead, 0] < -0.1).mean() >= _USUAL_SHARE)
+
+
+def stays_at_first_point(block: Block, conventions: Conventions) -> bool:
+    """Steps and speeds do so, when they are read as positions. No car stops dead after one step, time after time."""
+    at_m = _sampled_m(block, conventions)
+    if conventions.points != "positions" or at_m.shape[1] < 4:
+        return False
+    first_m = np.abs(at_m[:, 0])
+    moves = np.isfinite(at_m[:, -1]) & (at_m[:, -1] != 0) & (first_m > 0.3)
+    with np.errstate(invalid="ignore"):
+        stays = np.abs(at_m[moves, -1]) < 2 * first_m[moves]
+    return bool(moves.sum() >= 20 and stays.mean() >= 0.8)
