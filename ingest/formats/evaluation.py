@@ -82,7 +82,7 @@ def detect(folder: Path, names: set[str]) -> Source | None:
             horizon_s=6.0,
             rate_hz=1 / _STEP_S,
             published=_DE_COUNTS if country == "DE" else {},
-            cautions={"trajectory": _HARD_FRAMES},
+            cautions={"trajectory": _HARD_FRAMES} if country == "DE" else {},
             family="physicalai",
             split_roles={"eval": HELD_OUT},
         ),

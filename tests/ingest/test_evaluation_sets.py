@@ -37,6 +37,18 @@ def test_us_rows_are_told_by_their_shard_id(house, tmp_path):
     assert house.sql("SELECT dataset, country, extra FROM samples").rows() == [("us_eval", "US", '{"shard_id":0}')]
 
 
+@pytest.mark.parametrize("stored_format", [1, 2])
+def test_only_de_warns_of_its_hard_frames(house, tmp_path, stored_format):
+    house.ingest([de_source(tmp_path / "de", [de_record()]), de_source(tmp_path / "us", [de_record(shard_id=0)])])
+    if stored_format == 1:
+        snapshot = json.loads(house.store.snapshot_path(1).read_text())
+        for dataset in snapshot["datasets"]:
+            del dataset["facts"]["cautions"]
+        house.store.snapshot_path(1).write_text(json.dumps(snapshot | {"format": 1}))
+    notes = {name: " ".join(house.leaderboard(name).notes) for name in ("de_eval", "us_eval")}
+    assert [name for name in notes if "'hard' frames" in notes[name]] == ["de_eval"]
+
+
 @pytest.mark.parametrize("zipped", [True, False])
 def test_frames_are_read_in_place_and_may_be_missing(house, tmp_path, zipped):
     evaluation.write(tmp_path / "de", records=3, images=2, zipped=zipped)

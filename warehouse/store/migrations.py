@@ -43,7 +43,7 @@ _FACTS_BY_READER: dict[str, dict[str, Any]] = {
         },
         "cautions": {"trajectory": _RECORDED_FUTURE},
     },
-    "evaluation": {**_PHYSICALAI, "cautions": {"trajectory": _HARD_FRAMES}},
+    "evaluation": _PHYSICALAI,
     "psi": {
         "family": "psi",
         "split_roles": {"train": "training", "val": "held_out", "test": "held_out", "eval": "held_out"},
@@ -67,6 +67,8 @@ def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     for dataset in stored["datasets"]:
         dataset["facts"] |= {"tasks": {"trajectory": _task("trajectories")}}
         dataset["facts"] |= _FACTS_BY_READER.get(dataset["format"], {})
+        if "frames hard" in dataset["facts"]["published"]:  # DE's card counts them; the US set has no card.
+            dataset["facts"]["cautions"] = {"trajectory": _HARD_FRAMES}
     return stored
 
 
