@@ -1,4 +1,4 @@
-"""`check`: the data files against their checksums, then every SQL check."""
+"""`check`: the data files and stored scores against their checksums, then every SQL check."""
 
 from dataclasses import dataclass
 
@@ -69,13 +69,22 @@ def _check_files(session: Session, report: CheckReport) -> None:
                 if c.dataset == dataset.name
             ),
         ]
-        faults = [
-            {"dataset": dataset.name, "file": file.path, "fault": fault, "remedy": remedy}
-            for files, remedy in owned
-            for file in files
-            if (fault := session.store.fault_of(file))
-        ]
+        faults = [fault for files, remedy in owned for fault in _faults(session, dataset.name, files, remedy)]
         _record(report, "data_files", dataset.name, "failed", len(faults), faults)
+        scored = [dataset.scores, *(s.scores for s in snapshot.submissions if s.dataset == dataset.name)]
+        if score_files := tuple(file for scores in scored if scores for file in scores.files):
+            faults = _faults(session, dataset.name, score_files, f"restore {snapshot.number}, which scores again")
+            # A missing file is scored on the spot. A damaged one may be read.
+            level = "failed" if any(row["fault"] == "damaged" for row in faults) else "warning"
+            _record(report, "score_files", dataset.name, level, len(faults), faults)
+
+
+def _faults(session: Session, dataset: str, files: tuple[DataFile, ...], remedy: str) -> list[Row]:
+    return [
+        {"dataset": dataset, "file": file.path, "fault": fault, "remedy": remedy}
+        for file in files
+        if (fault := session.store.fault_of(file))
+    ]
 
 
 def _record(report: CheckReport, name: str, dataset: str, level: str, count: int, rows: list[Row]) -> None:

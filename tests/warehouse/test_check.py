@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from builders import (
     psi_track,
 )
 from PIL import Image
-from support import de_record, de_source, line, run, value, write_json, write_jsonl
+from support import board, de_record, de_source, line, run, value, write_json, write_jsonl
 
 from drivehouse.warehouse.store.transaction import writing
 
@@ -127,3 +128,26 @@ def test_several_damaged_datasets_are_mended_one_at_a_time(house, tmp_path):
     for source, is_whole in zip(sources, (False, True), strict=True):
         house.ingest(source)
         assert house.check().passed == house.store.catalog_path.exists() == is_whole
+
+
+@pytest.mark.parametrize(("fault", "status"), [("missing", "warning"), ("damaged", "failed")])
+def test_bad_stored_scores_are_found_and_a_restore_scores_again(house, tmp_path, fault, status):
+    house.ingest(de_source(tmp_path / "de", [de_record()]))
+    house.submit([{"scene_id": "a", "waypoints": line(10, y_m=2)}], model="m", dataset="de_eval", rate=4)
+    paths = [house.store.root / file.path for file in house.store.snapshot().files() if file.table.endswith("_scores")]
+    for path in paths:
+        path.unlink() if fault == "missing" else path.write_bytes(path.read_bytes()[::-1])
+    assert findings(house)["score_files", "de_eval"] == (status, 3)  # The model's, and two baselines'.
+    house.restore(2)
+    assert ("score_files", "ok") in {(row["check"], row["status"]) for row in house.check().rows}
+    assert board(house.leaderboard("de_eval"), "ade") == {"m": 2, "constant_velocity": 0, "constant_turn_rate": 0}
+
+
+def test_vacuum_keeps_the_scores_of_every_kept_snapshot(house, tmp_path):
+    house.ingest(de_source(tmp_path / "de", [de_record()]))
+    house.submit([{"scene_id": "a", "waypoints": line(10, y_m=2)}], model="m", dataset="de_eval", rate=4)
+    house.drop("m")
+    for folder in house.store.data_folder.iterdir():
+        os.utime(folder, (0, 0))
+    assert house.vacuum().files == 0
+    assert house.store.snapshot(house.restore(2)).submissions == house.store.snapshot(2).submissions

@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
+from typing import TypeVar
 
 from drivehouse.queries.errors import DrivehouseError, unknown_name
 from drivehouse.queries.sqltext import Row
 from drivehouse.warehouse.store.drafts import unclaimed_folders
 from drivehouse.warehouse.store.folder import DATA_FOLDER_NAME, Store
-from drivehouse.warehouse.store.snapshot import Snapshot
+from drivehouse.warehouse.store.snapshot import Dataset, Snapshot, Submission
 from drivehouse.warehouse.store.transaction import Notify, writing
+
+Scored = TypeVar("Scored", Dataset, Submission)
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,27 @@ def history(store: Store) -> list[Row]:
 
 
 def restore(store: Store, number: int, notify: Notify) -> Snapshot:
-    """Commit an earlier snapshot's contents as the newest, so that a restore can itself be undone."""
+    """Commit an earlier snapshot's contents as the newest, so that a restore can itself be undone.
+
+    Its scores are computed again where they are absent, stale or damaged.
+    """
+    from drivehouse.warehouse.scores import with_current_scores  # It loads NumPy, which `history` can spare.
+
     with writing(store, notify, accept_loss=True) as transaction:
         earlier = store.snapshot(number)
+        earlier = replace(
+            earlier,
+            datasets=tuple(_without_faulty_scores(store, each) for each in earlier.datasets),
+            submissions=tuple(_without_faulty_scores(store, each) for each in earlier.submissions),
+        )
         for file in earlier.files():
             if fault := store.fault_of(file):
                 raise DrivehouseError(f"Snapshot {number} cannot be restored: {file.path} is {fault}.")
-        return transaction.commit(earlier, f"restore {number}")
+        return transaction.commit(with_current_scores(transaction, earlier), f"restore {number}")
+
+
+def _without_faulty_scores(store: Store, owner: Scored) -> Scored:
+    return replace(owner, scores=None) if owner.scores and any(map(store.fault_of, owner.scores.files)) else owner
 
 
 def drop(store: Store, name: str, kind: str | None, notify: Notify) -> Snapshot:
