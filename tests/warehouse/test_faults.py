@@ -4,7 +4,6 @@ import errno
 import itertools
 import json
 import os
-import pickle
 import re
 import shutil
 import signal
@@ -23,40 +22,33 @@ from drivehouse.warehouse.store.parquet import TableWriter
 from drivehouse.warehouse.store.snapshot import Corrections
 from drivehouse.warehouse.store.transaction import preparing, writing
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 
 STATE = "SELECT (SELECT list(scene_id ORDER BY scene_id) FROM samples), (SELECT count(*) FROM predictions)"
-# Forks one child per step, which dies just before its nth change to the warehouse.
-KILLER = """
-import os, pickle, shutil, signal, sys
-import pandas, drivehouse.ingest.running.given_paths, drivehouse.ingest.running.runner
-import drivehouse.ingest.submissions.submit
-from drivehouse.cli import cli
+# Copies the warehouse just before each change to it. A copy holds what a kill at that step would leave.
+STEPPER = """
+import os, shutil, sys, threading
+from drivehouse.cli import main
 
-template, folder, command = pickle.load(sys.stdin.buffer)
-for step in range(1, 200):
-    lake = f"{folder}/killed-{step}"
-    shutil.copytree(template, lake)
-    if (child := os.fork()) == 0:
-        left = step
+folder, lake = sys.argv.pop(1), sys.argv[-1]
+turn, copying = threading.RLock(), []
 
-        def count_down(*arguments):
-            global left
-            if (left := left - 1) == 0:
-                os.kill(os.getpid(), signal.SIGKILL)
+def copy():
+    with turn:
+        if not copying:
+            copying.append(True)
+            shutil.copytree(lake, f"{folder}/killed-{len(os.listdir(folder))}")
+            copying.clear()
 
-        def on_event(event, arguments):
-            is_new_folder = event == "os.mkdir" and not os.path.exists(arguments[0])
-            if is_new_folder or event in ("os.rename", "os.remove", "os.rmdir"):
-                count_down()
+def on_event(event, arguments):
+    is_new_folder = event == "os.mkdir" and not os.path.exists(arguments[0])
+    if is_new_folder or event in ("os.rename", "os.remove", "os.rmdir"):
+        copy()
 
-        sync = os.fsync
-        os.fsync = lambda descriptor: (count_down(), sync(descriptor))
-        sys.addaudithook(on_event)
-        cli([*command, "-w", lake], standalone_mode=False)
-        os._exit(0)
-    if not os.WIFSIGNALED(status := os.waitpid(child, 0)[1]):
-        sys.exit(status and 1)
+sync = os.fsync
+os.fsync = lambda descriptor: (copy(), sync(descriptor))
+sys.addaudithook(on_event)
+main()
 """
 
 
@@ -89,8 +81,8 @@ def assert_next_run_succeeds(house, command, new):
 
 
 def killed_copies(template, folder, command):
-    job = pickle.dumps((str(template), str(folder), command))
-    subprocess.run([sys.executable, "-P", "-c", KILLER], input=job, check=True, capture_output=True)
+    lake = shutil.copytree(template, folder / "killed-never")
+    subprocess.run([sys.executable, "-P", "-c", STEPPER, folder, *command, "-w", lake], check=True, capture_output=True)
     copies = list(folder.glob("killed-*"))
     assert len(copies) > 6
 
@@ -102,21 +94,28 @@ def killed_copies(template, folder, command):
     return [drivehouse.open(copy, quiet=True) for copy in {shape(copy): copy for copy in copies}.values()]
 
 
-def test_the_first_write_to_format_1_killed_at_each_step(tmp_path):
+@pytest.mark.parametrize(("write", "changed"), [("drop", "vlm"), ("submit", "new")])
+def test_the_first_write_to_format_1_killed_at_each_step(tmp_path, write, changed):
+    output = write_jsonl(tmp_path / "new.jsonl", [{"scene_id": "b", "waypoints": line(10)}])
+    arguments = {"drop": ["vlm"], "submit": [output, "--dataset", "de_eval", "--rate", "4"]}[write]
     template = PROJECT / "tests" / "fixtures" / "format-1"
     originals = {path.relative_to(template): path.read_bytes() for path in template.glob("*/**/*.*")}
     before = drivehouse.open(template).store.snapshot()
     formats = set()
-    for lake in killed_copies(template, tmp_path, ["drop", "vlm"]):
+    for lake in killed_copies(template, tmp_path, [write, *arguments]):
         assert {path: (lake.store.root / path).read_bytes() for path in originals} == originals
         now = lake.store.snapshot()
         formats.add(json.loads(lake.store.snapshot_path(now.number).read_text())["format"])
         assert not any(map(lake.store.fault_of, now.files()))
         assert [(each.facts, each.files) for each in now.datasets] == [(d.facts, d.files) for d in before.datasets]
-        dropped = {each.model for each in before.submissions} - {each.model for each in now.submissions}
-        assert dropped == (set() if now.number == before.number else {"vlm"})
+        models = {
+            model
+            for model, _ in {(s.model, s.files) for s in before.submissions}
+            ^ {(s.model, s.files) for s in now.submissions}
+        }
+        assert models == (set() if now.number == before.number else {changed})
         lake.vacuum()  # Any next write finishes or clears what was left.
-        assert lake.store.snapshot() == now and lake.store.catalog_path.exists() == bool(dropped)
+        assert lake.store.snapshot() == now and lake.store.catalog_path.exists() == bool(models)
     assert formats == {1, 2}
 
 
