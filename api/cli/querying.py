@@ -11,7 +11,7 @@ from drivehouse.cli.output import note, print_report, print_rows, write_rows
 from drivehouse.house import Warehouse
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.report import SYNTHETIC_NOTE
-from drivehouse.warehouse.engine.effects import refuse_writes_into_warehouses, require_lasting_effect
+from drivehouse.warehouse.engine.effects import run_own_sql
 from drivehouse.warehouse.results import replacing
 from drivehouse.warehouse.store.folder import require_outside_warehouses, resolved
 
@@ -49,9 +49,7 @@ def sql(
         output = output.expanduser()
         output_format = _format_of(output, output_format)
     with house.session() as session, session.explaining_errors():
-        refuse_writes_into_warehouses(session, text)
-        result = session.relation(text)
-        require_lasting_effect(session, text)
+        result = run_own_sql(session, text)
         if output:
             with replacing(output) as partial:
                 if output_format == "parquet":

@@ -5,20 +5,15 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from types import FunctionType
 from typing import Any
 
-from drivehouse.queries.errors import DrivehouseError
+from drivehouse.house.argument_types import checked, plain, with_checked_arguments
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.store.folder import Store
 
 PathLike = str | os.PathLike[str]
 Progress = Callable[[str, int, int], None]
-
-
-def plain(value: Any) -> Any:
-    """The Python values of an array or a scalar from NumPy, pandas or Polars."""
-    convert = getattr(value, "tolist", None) or getattr(value, "to_list", None)
-    return convert() if convert else value
 
 
 def listed(value: Any) -> list[Any]:
@@ -30,13 +25,7 @@ def listed(value: Any) -> list[Any]:
 
 
 def text(name: str, value: object) -> str:
-    if not isinstance(value, str):
-        raise DrivehouseError(f"{name} must be text, not {type(value).__name__}.")
-    try:
-        value.encode()
-    except UnicodeError:
-        raise DrivehouseError(f"{name} is not valid UTF-8.") from None
-    return value
+    return str(checked(name, value, str))
 
 
 def texts(name: str, value: object) -> tuple[str, ...]:
@@ -45,16 +34,17 @@ def texts(name: str, value: object) -> tuple[str, ...]:
 
 
 def numbers(name: str, value: object) -> tuple[float, ...]:
-    try:
-        return tuple(dict.fromkeys(float(each) for each in listed(value)))
-    except (TypeError, ValueError, OverflowError):
-        raise DrivehouseError(f"{name} takes numbers, not {value!r}.") from None
+    return tuple(dict.fromkeys(float(checked(name, each, float)) for each in listed(value)))
 
 
 class Base:
+    def __init_subclass__(cls) -> None:
+        for name, method in list(vars(cls).items()):
+            if isinstance(method, FunctionType) and not name.startswith("_"):
+                setattr(cls, name, with_checked_arguments(method))
+
+    @with_checked_arguments
     def __init__(self, folder: PathLike | None = None, *, quiet: bool = False) -> None:
-        if not isinstance(folder, str | os.PathLike | None):
-            raise DrivehouseError(f"A warehouse is named by its folder's path, not by {type(folder).__name__}.")
         self.store = Store.at(folder)
         self.notify: Callable[[str], None] = lambda note: None if quiet else print(note, file=sys.stderr)
 

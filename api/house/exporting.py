@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 
-from drivehouse.house.argument_types import checked, checked_path, checked_texts
-from drivehouse.house.base import Base, PathLike
+from drivehouse.house.base import Base, PathLike, listed, texts
 from drivehouse.queries.report import Report
 from drivehouse.warehouse.store.folder import resolved
 
@@ -42,29 +40,24 @@ class Exporting(Base):
 
         if isinstance(split, Mapping):
             split = ",".join(f"{name}={share}" for name, share in split.items())
-        excluded = [exclude] if isinstance(exclude, str | os.PathLike) else checked("exclude", exclude, list | None)
         options = ExportOptions(
-            dataset=checked_texts("dataset", dataset),
-            table=checked("table", table, str | None),
-            query=checked("query", query, str | None),
-            where=all_of(checked_texts("where", where)),
-            columns=column_names(checked_texts("columns", columns)),
-            split=",".join(shares) if (shares := checked_texts("split", split)) else None,
-            group_by=checked("group_by", group_by, str | None),
-            seed=checked("seed", seed, int),
-            balance=column_names(checked_texts("balance", balance)),
-            balance_all=checked("balance_all", balance_all, bool),
-            limit=checked("limit", limit, int | None),
-            exclude=tuple(
-                name if isinstance(name, str) else str(resolved(checked_path("exclude", name)))
-                for name in excluded or ()
-            ),
-            allow_held_out=checked("allow_held_out", allow_held_out, bool),
-            images=checked("images", images, bool),
-            y_right=checked("y_right", y_right, bool),
-            shard_mb=checked("shard_mb", shard_mb, float),
+            dataset=texts("dataset", dataset),
+            table=table,
+            query=query,
+            where=all_of(texts("where", where)),
+            columns=column_names(texts("columns", columns)),
+            split=",".join(listed(split)) if listed(split) else None,
+            group_by=group_by,
+            seed=seed,
+            balance=column_names(texts("balance", balance)),
+            balance_all=balance_all,
+            limit=limit,
+            exclude=tuple(name if isinstance(name, str) else str(resolved(name)) for name in listed(exclude)),
+            allow_held_out=allow_held_out,
+            images=images,
+            y_right=y_right,
+            shard_mb=float(shard_mb),
         )
-        folder = checked_path("out", out)
-        manifest = None if from_manifest is None else checked_path("from_manifest", from_manifest)
+        folder, manifest = resolved(out), None if from_manifest is None else resolved(from_manifest)
         with self.session() as session:
             return export(session, folder, options, from_manifest=manifest, dry_run=dry_run, overwrite=overwrite)

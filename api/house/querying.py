@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from drivehouse.house.base import Base, listed, plain, text
+from drivehouse.house.argument_types import plain
+from drivehouse.house.base import Base, listed
 from drivehouse.queries.errors import explaining_os_errors
 from drivehouse.queries.report import Report
 from drivehouse.queries.sqltext import Parameters
@@ -19,8 +20,9 @@ if TYPE_CHECKING:
 
 
 class Querying(Base):
-    def sql(self, query: str, parameters: Parameters = None) -> pl.DataFrame:
+    def sql(self, query: str, parameters: Any = None) -> pl.DataFrame:
         """Run SQL, with values bound to its ? or $name parameters, and return the last statement's rows."""
+        from drivehouse.warehouse.engine.effects import run_own_sql
         from drivehouse.warehouse.engine.polars_frames import data_frame
 
         if isinstance(parameters, Mapping):
@@ -28,7 +30,7 @@ class Querying(Base):
         else:
             values = [plain(value) for value in listed(parameters)]
         with self.session() as session, session.explaining_errors():
-            return data_frame(session.relation(text("The query", query), values or None))
+            return data_frame(run_own_sql(session, query, values or None))
 
     def scan(self, table: str) -> pl.LazyFrame:
         """A table or view as a Polars LazyFrame. A table is read straight from its Parquet files."""
@@ -38,7 +40,7 @@ class Querying(Base):
         from drivehouse.warehouse.schema import TABLES
         from drivehouse.warehouse.store.parquet import arrow_schema
 
-        snapshot, table = self.store.snapshot(), text("The table's name", table)
+        snapshot = self.store.snapshot()
         if table in TABLES and (paths := [self.store.root / file.path for file in snapshot.files(table)]):
             schema = pl.Schema(arrow_schema(table))
             return pl.scan_parquet(paths, glob=False, hive_partitioning=False, schema=schema, missing_columns="insert")
@@ -57,7 +59,7 @@ class Querying(Base):
         from drivehouse.warehouse.describe import describe
 
         with self.session() as session:
-            return describe(session, None if name is None else text("The name", name))
+            return describe(session, name)
 
     def image(self, dataset: str, reference: str | None) -> Image.Image | None:
         """The image that a row's `image` or `edited_image` names; None if it names none, or that was not downloaded."""
@@ -67,9 +69,9 @@ class Querying(Base):
 
         from drivehouse.warehouse.media import ImageReader
 
-        root = self.store.located(self.store.snapshot().dataset(text("dataset", dataset)).media_root)
+        root = self.store.located(self.store.snapshot().dataset(dataset).media_root)
         with ImageReader(root) as reader:
-            data = None if reference is None else reader.read(text("The image's reference", reference))
+            data = None if reference is None else reader.read(reference)
         with explaining_os_errors(reference):
             return Image.open(io.BytesIO(data)) if data else None
 

@@ -1,8 +1,10 @@
 import csv
+import inspect
 import io
 import json
 import sys
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -181,6 +183,32 @@ def test_types_that_polars_lacks_and_parameters_in_any_form(empty):
 def test_a_mistaken_call_raises_the_products_own_error(empty, call):
     with pytest.raises(drivehouse.DrivehouseError):
         call(empty)
+
+
+ARGUMENTS = [
+    (name, parameter.name)
+    for name, method in inspect.getmembers(drivehouse.Warehouse, inspect.isfunction)
+    for parameter in list(inspect.signature(method).parameters.values())[1:]
+    if not name.startswith("_") and parameter.annotation not in (Any, "Any")
+]
+
+
+def test_every_argument_of_a_wrong_type_is_refused_by_name(empty):
+    assert ("ingest", "workers") in ARGUMENTS
+    for name, argument in ARGUMENTS:
+        method = getattr(empty, name)
+        parameters = inspect.signature(method).parameters.values()
+        needed = {p.name: 1 if p.annotation in (int, "int") else "x" for p in parameters if p.default is p.empty}
+        with pytest.raises(drivehouse.DrivehouseError, match=f"^{argument} takes"):
+            method(**needed | {argument: object()})
+    with pytest.raises(drivehouse.DrivehouseError, match="Did you mean 'horizon'"):
+        empty.leaderboard("d", horizons=[1, 2])
+
+
+def test_arguments_may_come_from_numpy_or_as_text(demo):
+    expected = demo.leaderboard("us_eval", horizon=[1, 3], k=1, hard=True).rows
+    given = demo.leaderboard({"us_eval"}, horizon=np.array([1, 3]), k="1", hard=np.True_, common=None).rows
+    assert given == expected and {row["horizon"] for row in given} == {1, 3}
 
 
 def test_each_view_and_macro_brings_what_it_uses(empty):

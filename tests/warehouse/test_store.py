@@ -25,8 +25,17 @@ def source(house, tmp_path):
     return tmp_path / "de"
 
 
-def test_data_files_are_plain_zstd_parquet(house, source):
-    (file,) = house.store.root.glob("data/*/trajectories.parquet")
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """The same warehouse, for tests that leave it as it is."""
+    folder = tmp_path_factory.mktemp("shared")
+    house = drivehouse.open(folder / "lake")
+    house.ingest(de_source(folder / "de", [de_record("a")]))
+    return house
+
+
+def test_data_files_are_plain_zstd_parquet(shared):
+    (file,) = shared.store.root.glob("data/*/trajectories.parquet")
     assert pq.ParquetFile(file).metadata.row_group(0).column(0).compression == "ZSTD"
     assert pq.read_table(file)["future"][0]["x"][-1].as_py() == 60
 
@@ -196,7 +205,7 @@ def test_restore_gives_up_a_lost_snapshot_without_reusing_its_number(house, sour
 
 
 @pytest.mark.parametrize("url", ["s3://bucket/x", "hf://datasets/a/b", "file:///x", "simplecache::gs://bucket/x"])
-def test_a_url_is_no_warehouse_source_or_output(house, source, tmp_path, monkeypatch, url):
+def test_a_url_is_no_warehouse_source_or_output(shared, tmp_path, monkeypatch, url):
     (folder := tmp_path / "working").mkdir()
     monkeypatch.chdir(folder)
     with pytest.raises(DrivehouseError, match="is a URL"):
@@ -209,7 +218,7 @@ def test_a_url_is_no_warehouse_source_or_output(house, source, tmp_path, monkeyp
         ["sql", "SELECT 1", "-o", f"{url}.csv"],
         ["sql", "-f", url],
     ):
-        assert "is a URL" in run(house, *command).stderr
+        assert "is a URL" in run(shared, *command).stderr
     assert not list(folder.iterdir())
 
 
@@ -231,23 +240,59 @@ def test_no_output_lands_inside_a_warehouse(house, source, tmp_path):
     assert house.check().passed and other.check().passed
 
 
-@pytest.mark.parametrize("statement", ["CREATE TABLE t AS SELECT 1", "SELECT 1; CREATE MACRO m(x) AS x; -- end"])
-def test_sql_says_that_a_definition_is_not_kept(house, source, statement):
-    result = run(house, "sql", statement)
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "COPY (SELECT 'é') TO ('{lake}/' || 'x.csv')",
+        "SET VARIABLE out = '{lake}/x.csv'; COPY scenes TO (getvariable('out'))",
+        "COPY scenes TO /* here */ $${lake}/x.csv$$ (FORMAT csv)",
+        'COPY scenes TO "file://{lake}/x.csv"',
+        "EXPORT DATABASE '{lake}/dump'",
+        "ATTACH '{lake}/catalog.duckdb' AS c; CREATE TABLE c.mine AS SELECT 1",
+    ],
+)
+def test_nor_does_a_file_that_sql_names(shared, sql):
+    before = set(shared.store.root.iterdir())
+    with pytest.raises(DrivehouseError, match="inside the warehouse"):
+        shared.sql(sql.format(lake=shared.store.root))
+    assert set(shared.store.root.iterdir()) == before
+
+
+def test_sql_reads_from_a_warehouse_and_writes_outside(shared, tmp_path):
+    attach = f"ATTACH '{shared.store.catalog_path}' AS c (READ_ONLY)"
+    shared.sql(f"{attach}; COPY (SELECT scene_id, $$to '{shared.store.root}/x'$$ FROM c.scenes) TO '{tmp_path}/x.csv'")
+    assert (tmp_path / "x.csv").read_text().splitlines()[1].startswith("a,")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "CREATE TABLE t AS SELECT 1",
+        "SELECT 1; CREATE MACRO m(x) AS x; -- end",
+        "CREATE VIEW v AS SELECT 'returning' -- returning",
+        "BEGIN; CREATE TABLE t AS SELECT 1; COMMIT",
+        "ATTACH '{folder}/mine.duckdb'; CREATE TABLE t AS SELECT 1",
+    ],
+)
+def test_sql_says_that_a_definition_is_not_kept(shared, tmp_path, statement):
+    result = run(shared, "sql", statement.format(folder=tmp_path))
     assert (result.exit_code, "Nothing was kept" in result.stderr) == (1, True)
+    with pytest.raises(DrivehouseError, match="Nothing was kept"):
+        shared.sql(statement.format(folder=tmp_path))
 
 
-def test_sql_may_use_its_definitions_and_fill_a_database_of_your_own(house, source, tmp_path):
-    assert run_json(house, "sql", "CREATE MACRO m(x) AS x + 1; SELECT m(1) AS n") == [{"n": 2}]
+def test_sql_may_use_its_definitions_and_fill_a_database_of_your_own(shared, tmp_path):
+    assert run_json(shared, "sql", "CREATE MACRO m(x) AS x + 1; SELECT m(1) AS n") == [{"n": 2}]
+    assert shared.sql("CREATE TABLE t (n INT); INSERT INTO t VALUES (?) RETURNING n", [3]).item() == 3
     mine = tmp_path / "mine.duckdb"
-    assert run(house, "sql", f"ATTACH '{mine}' AS mine; CREATE TABLE mine.t AS FROM scenes").exit_code == 0
+    assert run(shared, "sql", f"ATTACH '{mine}' AS mine; CREATE TABLE mine.t AS FROM scenes").exit_code == 0
     with duckdb.connect(mine) as kept:
         assert kept.sql("SELECT scene_id FROM t").fetchall() == [("a",)]
 
 
-def test_redirected_output_is_utf_8_whatever_the_locale(house, source):
+def test_redirected_output_is_utf_8_whatever_the_locale(shared):
     process = start(
-        house,
+        shared,
         *("sql", "SELECT '東京' AS a, 'Straße' AS b", "--format", "json"),
         env=os.environ | {"PYTHONIOENCODING": "cp1252"},
         encoding="utf-8",
@@ -263,13 +308,14 @@ def test_redirected_output_is_utf_8_whatever_the_locale(house, source):
         ("drop", {"name": ["de_eval"]}),
         ("drop", {"name": "de_eval", "kind": "datasets"}),
         ("vacuum", {"keep_hours": "a week"}),
-        ("vacuum", {"keep_hours": None}),
+        ("vacuum", {"dry_run": "no"}),
+        ("vacuum", {"keep_days": 7}),
     ],
 )
-def test_a_wrong_argument_is_the_products_own_error(house, source, method, arguments):
+def test_a_wrong_argument_is_the_products_own_error(shared, method, arguments):
     with pytest.raises(DrivehouseError):
-        getattr(house, method)(**arguments)
-    assert len(house.history().rows) == 1
+        getattr(shared, method)(**arguments)
+    assert len(shared.history().rows) == 1
 
 
 @pytest.mark.parametrize("has_list", [True, False])

@@ -1,35 +1,94 @@
 """What a user's own SQL leaves behind: nothing inside a warehouse, and no false hope that a table is kept."""
 
-import re
+from itertools import accumulate, pairwise
 
-from duckdb import StatementType
+import duckdb
+from duckdb import StatementType, token_type
 
 from drivehouse.queries.errors import DrivehouseError
-from drivehouse.queries.sqltext import fetch_value
+from drivehouse.queries.sqltext import Parameters, fetch_value
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.store.folder import require_outside_warehouses
 
 _CHANGES = {getattr(StatementType, name) for name in ("CREATE", "ALTER", "DROP", "INSERT", "UPDATE", "DELETE")}
-# DuckDB's client gives no parse tree of these statements.
-_TARGET = re.compile(r"""\b(?:TO|DATABASE)\s*(['"])((?:(?!\1).|\1\1)+)\1""", re.IGNORECASE)
+# The keyword that a statement's file follows. DuckDB's client gives no parse tree of these statements.
+_BEFORE_FILE = {"COPY": "TO", "EXPORT": "EXPORT", "ATTACH": "ATTACH"}
+_ATTACHED_FILES = "SELECT count(path) FROM duckdb_databases() WHERE NOT readonly"
+_OBJECTS_IN_MEMORY = """
+SELECT count(*) FROM (
+    SELECT database_name FROM duckdb_tables()
+    UNION ALL SELECT database_name FROM duckdb_views()
+    UNION ALL SELECT database_name FROM duckdb_functions() WHERE NOT internal
+) SEMI JOIN (FROM duckdb_databases() WHERE path IS NULL) USING (database_name)
+"""
 
 
-def refuse_writes_into_warehouses(session: Session, sql: str) -> None:
-    """Covers the quoted target of COPY and EXPORT DATABASE. A URL there is DuckDB's to write."""
-    for statement in session.connection.extract_statements(sql):
-        if statement.type in (StatementType.COPY, StatementType.EXPORT):
-            for quote, target in _TARGET.findall(statement.query):
-                if "://" not in target:
-                    require_outside_warehouses(target.replace(quote * 2, quote), target, session.store)
-
-
-def require_lasting_effect(session: Session, sql: str) -> None:
-    """Call it once `sql` has run: a change lasts only in a database file that it attached."""
-    last = session.connection.extract_statements(sql)[-1]
-    if last.type not in _CHANGES or re.search(r"\b(RETURNING|PERSISTENT SECRET)\b", last.query, re.IGNORECASE):
-        return
-    if not fetch_value(session.connection, "SELECT count(path) FROM duckdb_databases() WHERE NOT readonly"):
+def run_own_sql(session: Session, sql: str, parameters: Parameters = None) -> duckdb.DuckDBPyRelation:
+    """The last statement's rows, as from `Session.relation`."""
+    statements = session.connection.extract_statements(sql)
+    if not statements:
+        raise DrivehouseError("The query holds no statement.")
+    session.define_for(sql)
+    final = next((each for each in reversed(statements) if each.type != StatementType.TRANSACTION), None)
+    was_lost = False
+    for statement in statements:
+        values = parameters if statement is statements[-1] else None
+        _refuse_file_in_warehouse(session, statement, values)
+        must_last = statement is final and _is_only_a_change(statement)
+        has_files = must_last and fetch_value(session, _ATTACHED_FILES)
+        objects_before = has_files and fetch_value(session, _OBJECTS_IN_MEMORY)
+        if statement is statements[-1]:
+            result = session.relation(statement.query, values)
+        else:
+            session.connection.execute(statement)
+        if must_last:
+            was_lost = not has_files or fetch_value(session, _OBJECTS_IN_MEMORY) > objects_before
+    if was_lost:
         raise DrivehouseError(
-            "Nothing was kept: tables, views and macros last for one `sql` command, which never changes the "
-            "warehouse. End the same command with a SELECT that uses them; -o FILE saves its rows."
+            "Nothing was kept: tables, views and macros last for one `sql` call, which never changes the warehouse. "
+            "End the same SQL with a SELECT that uses them. To keep its rows, write them to a file; in Python, "
+            "`connect()` gives a connection that lasts."
         )
+    return result
+
+
+def _tokens(statement: duckdb.Statement) -> list[tuple[str, token_type]]:
+    text = statement.query.encode()  # Positions count bytes.
+    bounds = pairwise([*duckdb.tokenize(statement.query), (len(text), token_type.comment)])
+    return [
+        (text[start:end].decode().strip(), kind) for (start, kind), (end, _) in bounds if kind != token_type.comment
+    ]
+
+
+def _is_only_a_change(statement: duckdb.Statement) -> bool:
+    if statement.type not in _CHANGES:
+        return False
+    return not {"RETURNING", "PERSISTENT"} & {t.upper() for t, kind in _tokens(statement) if kind == token_type.keyword}
+
+
+def _refuse_file_in_warehouse(session: Session, statement: duckdb.Statement, parameters: Parameters) -> None:
+    """A URL other than file:// is DuckDB's to write."""
+    if statement.type.name in _BEFORE_FILE and (path := _written_file(session, statement, parameters)):
+        path = path.removeprefix("file://")
+        what = f"{path}, which can be attached only with (READ_ONLY)" if statement.type.name == "ATTACH" else path
+        if "://" not in path:
+            require_outside_warehouses(path, what, session.store)
+
+
+def _written_file(session: Session, statement: duckdb.Statement, parameters: Parameters) -> str | None:
+    tokens = _tokens(statement)
+    words = [text.upper() for text, _ in tokens]
+    depths = list(accumulate((word == "(") - (word == ")") for word in words))
+    keyword = _BEFORE_FILE[statement.type.name]
+    after = next((n for n, word in enumerate(words) if word == keyword and not depths[n]), None)
+    if after is None or (keyword == "ATTACH" and "READ_ONLY" in words):
+        return None
+    for n, (text, kind) in enumerate(tokens[after + 1 :], after + 1):
+        if text == "(" or kind == token_type.string_const:
+            value = " ".join(text for text, _ in tokens[n : depths.index(0, n) + 1])
+            return None if parameters and text == "(" else str(fetch_value(session, f"SELECT {value}"))
+        if text.startswith('"'):
+            return text[1:-1].replace('""', '"')
+        if keyword == "TO":
+            break
+    return None

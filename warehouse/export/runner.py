@@ -22,7 +22,6 @@ from drivehouse.warehouse.export.notes import caveats
 from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.plan import Plan, plan_export
 from drivehouse.warehouse.export.writing import write_splits
-from drivehouse.warehouse.store.folder import resolved
 from drivehouse.warehouse.store.transaction import sync
 
 
@@ -35,10 +34,9 @@ def export(
     dry_run: bool = False,
     overwrite: bool = False,
 ) -> Report:
-    """Write the export to `out`. Returns one row per split, and the section `classes`. A dry run ignores `out`."""
+    """Write the export to the resolved path `out`, unless it is a dry run. Returns one row per split."""
     with explaining_os_errors(out):
-        out = resolved(out)
-        recorded = read_manifest(resolved(from_manifest)) if from_manifest else None
+        recorded = read_manifest(from_manifest) if from_manifest else None
         if recorded and options != ExportOptions():
             raise DrivehouseError(
                 f"--from takes every option from the manifest. To vary them, edit: {recorded.command}"
