@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 _WORDS: dict[Any, str] = {
     str: "text",
-    int: "a whole number",
+    int: "one whole number",
     float: "a number",
     bool: "True or False",
     NoneType: "None",
@@ -73,7 +73,8 @@ def checked(name: str, value: Any, kind: Any) -> Any:
             return _converted(name, given, option)
     in_lists = [get_args(option)[0] for option in options if get_origin(option) is Sequence]
     named = (option for option in options if option is not NoneType and option not in in_lists)
-    raise DrivehouseError(f"{name} takes {' or '.join(map(_in_words, named))}, not {value!r:.80}.")
+    verb = "takes" if float in in_lists else "must be"
+    raise DrivehouseError(f"{name} {verb} {' or '.join(map(_in_words, named))}, not {value!r:.80}.")
 
 
 def _in_words(kind: Any) -> str:

@@ -159,6 +159,16 @@ def test_a_scanned_view_may_be_read_twice_in_one_query(demo):
     assert [len(each) for each in pl.collect_all([samples, samples.head(3)])] == [frames, 3]
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_scanned_view_may_be_left_half_read(demo):
+    for _ in range(3):
+        assert demo.scan("samples").filter(pl.col("speed") > 3).head(5).collect().height == 5
+
+
+def test_a_table_macro_is_scanned_with_its_defaults(demo):
+    assert demo.scan("psi_windows").collect().height == demo.sql("FROM psi_windows()").height > 0
+
+
 def test_types_that_polars_lacks_and_parameters_in_any_form(empty):
     found = empty.sql("SELECT interval 1 day, [interval 1 hour], union_value(a := 1), '101'::BIT, 2")
     assert found.rows() == [(timedelta(days=1), "['01:00:00']", "1", "101", 2)]
@@ -199,7 +209,7 @@ def test_every_argument_of_a_wrong_type_is_refused_by_name(empty):
         method = getattr(empty, name)
         parameters = inspect.signature(method).parameters.values()
         needed = {p.name: 1 if p.annotation in (int, "int") else "x" for p in parameters if p.default is p.empty}
-        with pytest.raises(drivehouse.DrivehouseError, match=f"^{argument} takes"):
+        with pytest.raises(drivehouse.DrivehouseError, match=f"^{argument} (takes|must be)"):
             method(**needed | {argument: object()})
     with pytest.raises(drivehouse.DrivehouseError, match="Did you mean 'horizon'"):
         empty.leaderboard("d", horizons=[1, 2])

@@ -282,7 +282,7 @@ def test_sql_says_that_a_definition_is_not_kept(shared, tmp_path, statement):
 
 
 def test_sql_may_use_its_definitions_and_fill_a_database_of_your_own(shared, tmp_path):
-    assert run_json(shared, "sql", "CREATE MACRO m(x) AS x + 1; SELECT m(1) AS n") == [{"n": 2}]
+    assert run_json(shared, "sql", "CREATE MACRO m(x) AS x + 1; FROM range(9999); SELECT m(1) AS n") == [{"n": 2}]
     assert shared.sql("CREATE TABLE t (n INT); INSERT INTO t VALUES (?) RETURNING n", [3]).item() == 3
     mine = tmp_path / "mine.duckdb"
     assert run(shared, "sql", f"ATTACH '{mine}' AS mine; CREATE TABLE mine.t AS FROM scenes").exit_code == 0

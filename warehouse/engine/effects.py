@@ -40,7 +40,7 @@ def run_own_sql(session: Session, sql: str, parameters: Parameters = None) -> du
         if statement is statements[-1]:
             result = session.relation(statement.query, values)
         else:
-            session.connection.execute(statement)
+            session.connection.execute(statement).complete()
         if must_last:
             was_lost = not has_files or fetch_value(session, _OBJECTS_IN_MEMORY) > objects_before
     if was_lost:
