@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 TEXT, INTEGER, BIGINT, FLOAT, DOUBLE, BOOLEAN = "VARCHAR", "INTEGER", "BIGINT", "FLOAT", "DOUBLE", "BOOLEAN"
-BOX = "DOUBLE[]"
+BOX = SERIES = "DOUBLE[]"
 PATH = "STRUCT(t DOUBLE[], x DOUBLE[], y DOUBLE[], heading DOUBLE[])"
 FLOAT_PATH = PATH.replace(DOUBLE, FLOAT)
 ROUTE = "STRUCT(x FLOAT[], y FLOAT[])"
@@ -25,7 +25,7 @@ class Table(NamedTuple):
 
 DATASET_COLUMN = ("dataset", TEXT, "Name of the dataset in this warehouse.")
 _SCENE = (DATASET_COLUMN, ("scene_id", TEXT, "The source's own id of the clip, video or route."))
-_FRAME = (*_SCENE, ("frame", BIGINT, "The source's own: timestamp_us for PhysicalAI, else the frame number."))
+_FRAME = (*_SCENE, ("frame", BIGINT, "The source's own: microseconds for PhysicalAI and poses, else the frame number."))
 _AGENT = ("agent", TEXT, "ego, or the id of a track within its scene.")
 _EXTRA = ("extra", TEXT, "JSON object of the source's fields that have no column, in the source's own axes.")
 _MODEL = (
@@ -46,8 +46,8 @@ _STORED = (
         ("dataset", "scene_id"),
         *_SCENE,
         ("split", TEXT, "The source's split: train, val, test, parking_lane, eval (a held-out set) or NULL."),
-        ("country", TEXT, "DE or US, for the evaluation sets."),
-        ("town", TEXT, "CARLA town."),
+        ("country", TEXT, "As the source names it; DE or US for the evaluation sets."),
+        ("town", TEXT, "CARLA town, or Argoverse city."),
         ("chunk", TEXT, "PhysicalAI chunk that holds the clip."),
         ("video", TEXT, "Video file, relative to the source."),
         ("route_ok", BOOLEAN, "SimLingo: the route's result passes the official loader's rule."),
@@ -68,7 +68,7 @@ _STORED = (
     ),
     declare_table(
         "trajectories",
-        "One row per frame with ego motion: ego frame, x forward, y left, metres, seconds, radians.",
+        "One row per frame with its subject's motion: ego frame, x forward, y left, metres, seconds, radians.",
         _FRAME_KEY,
         *_FRAME,
         ("past", PATH, "Path up to and including t = 0."),
@@ -151,6 +151,46 @@ _STORED = (
         ("timestamp_us", BIGINT, "Time of the pose in microseconds, on the source's clock."),
         *((axis, DOUBLE, f"World {axis} in metres.") for axis in "xyz"),
         *((f"q{part}", DOUBLE, f"Quaternion {part}.") for part in "xyzw"),
+    ),
+    declare_table(
+        "origins",
+        "One row per frame of a drive: where its ego frame lies in the scene's world, and its subject's box.",
+        _FRAME_KEY,
+        *_FRAME,
+        ("subject", TEXT, "ego, or the track whose path trajectories holds."),
+        *((axis, DOUBLE, f"World {axis} in metres.") for axis in "xyz"),
+        *((f"q{part}", DOUBLE, f"Quaternion {part}, body to world.") for part in "xyzw"),
+        *((f"slope_{axis}", DOUBLE, f"Rise of the road ahead per metre of world {axis}.") for axis in "xy"),
+        ("length", DOUBLE, "Of the subject in metres; NULL where unknown."),
+        ("width", DOUBLE, "Likewise."),
+        ("centre_ahead", DOUBLE, "Metres from the origin forward to the centre of the subject's box."),
+    ),
+    declare_table(
+        "tracks",
+        "One row per scene and agent, with a list entry per observation, in the scene's world frame.",
+        ("dataset", "scene_id", "agent"),
+        *_SCENE,
+        ("agent", TEXT, "The track's id within its scene."),
+        ("object_type", TEXT, "The source's own, in lower case: pedestrian, regular_vehicle and so on."),
+        ("object_class", TEXT, "The same in every dataset: vehicle, pedestrian, rider, animal or object."),
+        ("length", DOUBLE, "Of its box in metres; assumed by object_type where the source gives none."),
+        ("width", DOUBLE, "Likewise."),
+        ("t", SERIES, "Seconds from the start of the scene, as frames.time_s."),
+        *((axis, SERIES, f"World {axis} of the box's centre in metres.") for axis in "xy"),
+        ("z", SERIES, "Its height likewise; NULL where the source has none."),
+        ("heading", SERIES, "Radians from the world's x axis towards its y axis."),
+    ),
+    declare_table(
+        "map_elements",
+        "One row per scene and element of its map, in the scene's world frame.",
+        ("dataset", "scene_id", "kind", "element"),
+        *_SCENE,
+        ("element", TEXT, "The source's id."),
+        ("kind", TEXT, "lane, drivable_area or crossing."),
+        ("lane_type", TEXT, "vehicle, bike or bus."),
+        ("is_junction", BOOLEAN, "The lane lies within a junction."),
+        *((axis, SERIES, f"World {axis} of its outline in metres. The last point joins the first.") for axis in "xy"),
+        *((f"centre_{axis}", SERIES, f"World {axis} of a lane's centre line, as it is driven.") for axis in "xy"),
     ),
     declare_table(
         "questions",

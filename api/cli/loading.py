@@ -30,21 +30,25 @@ def demo(house: Warehouse, no_dashboard: bool, scale: float, seed: int, output_f
 
 @click.command(cls=OneValueEach)
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
-@click.option("--name", help="The dataset's name. Needed for your own trajectories.")
+@click.option("--name", help="The dataset's name. Needed for your own trajectories and pose logs.")
 @click.option("--replace", is_flag=True, help="Let a different source take a name that is in use.")
 @click.option("--skip-bad", is_flag=True, help="Keep the good rows, and list the others in the table rejects.")
 @click.option("--family", metavar="NAME", help="Datasets of different families never share a scene, whatever its id.")
+@click.option("--every", type=float, metavar="S", help="Seconds between frames that are cut from poses. Default: 0.5.")
+@click.option("--past", type=float, metavar="S", help="Seconds of past in each of those frames. Default: 2.")
+@click.option("--future", type=float, metavar="S", help="Seconds of future in each of them. Default: 6.")
 @reading_options
 @placement_options
 @format_option
 @with_warehouse
 def ingest(house: Warehouse, paths: tuple[str, ...], output_format: str | None, **options: Any) -> None:
-    """Load datasets. PATH is a dataset's folder or main file, a parent of several, or your own trajectories:
-    files, folders or patterns, which together are one dataset.
+    """Load datasets. PATH is a dataset's folder or main file, a parent of several, or your own trajectories
+    or pose logs: files, folders or patterns, which together are one dataset.
 
     \b
     drivehouse ingest downloads/
     drivehouse ingest mine.jsonl --name mine --rate 10
+    drivehouse ingest logs/ --name fleet --every 1
     """
     with shard_progress() as on_progress:
         report = house.ingest(paths, on_progress=on_progress, **options)

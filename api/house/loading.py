@@ -22,12 +22,16 @@ class Loading(Base):
         y_right: bool = False,
         x_right: bool = False,
         x_left: bool = False,
+        every: float | None = None,
+        past: float | None = None,
+        future: float | None = None,
         family: str | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
         on_progress: Progress = lambda dataset, done, total: None,
     ) -> Report:
-        """Load every dataset at `paths`, or your own trajectories from memory. Returns the row count of each table."""
+        """Load every dataset at `paths`, or your own trajectories or poses from memory. Returns each table's rows."""
+        from drivehouse.ingest.formats.drives.cut import Cut
         from drivehouse.ingest.parsing.conventions import Conventions
         from drivehouse.ingest.running.executors import Placement
         from drivehouse.ingest.running.given_paths import sources_at
@@ -35,7 +39,8 @@ class Loading(Base):
 
         options = IngestOptions(replace, skip_bad, Placement(workers, scheduler, self.notify), self.notify, on_progress)
         conventions = Conventions.of_options(rate, points, scale, y_right=y_right, x_right=x_right, x_left=x_left)
-        return ingest(self.store, sources_at(paths, name, conventions, map, family, self.notify), options)
+        cut = Cut.of_options(every, past, future)
+        return ingest(self.store, sources_at(paths, name, conventions, map, family, self.notify, cut), options)
 
     def demo(self, *, scale: float = 1, seed: int = 0) -> Report:
         """Write synthetic sources and models into the warehouse, and load them through the real readers."""

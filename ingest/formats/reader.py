@@ -3,10 +3,11 @@
 import hashlib
 import os
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from drivehouse.ingest.formats.drives.cut import Cut
 from drivehouse.ingest.formats.sink import Sink
 from drivehouse.ingest.parsing.files import read_lines
 from drivehouse.ingest.parsing.limits import MAX_UNPACKED_BYTES
@@ -43,6 +44,7 @@ class Source:
     parses_in_python: bool = True  # Else its shards release the GIL, and threads serve as well as processes.
     resumable: bool = False  # Finished shards outlive a failed ingest, for sources that take long.
     checks_own_keys: bool = False  # Its shards refuse every repeated key, so the runner need not look for one.
+    with_cut: "Callable[[Cut], Source] | None" = None  # For a source whose frames are cut from poses.
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,21 @@ def identify_files(files: Sequence[Path], stamp: str = "") -> Identity:
     """Identify label files by their content. One that is absent is the reader's to report."""
     present = [path for path in files if path.is_file()]
     return Identity(digest(map(_content_digest, present)), stamp, sum(path.stat().st_size for path in present))
+
+
+def identify_by_size(files: Mapping[str, str | Path], stamp: str = "") -> Identity:
+    """By their names and sizes, with modification times as the stamp, where reading them all is the work itself."""
+    stats = {name: size_and_time(path) for name, path in files.items()}
+    sizes = {name: size for name, (size, _) in stats.items()}
+    return Identity(digest(sizes.items()), digest([stamp, *stats.values()]), sum(sizes.values()))
+
+
+def size_and_time(path: str | Path) -> tuple[int, int]:
+    try:
+        stat = os.stat(path)  # noqa: PTH116 - a Path per file would double the time
+    except OSError:
+        return 0, 0  # Reading it says what is wrong.
+    return stat.st_size, stat.st_mtime_ns
 
 
 def _content_digest(path: Path) -> str:

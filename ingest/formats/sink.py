@@ -18,6 +18,10 @@ class Sink:
         self._folder, self._skip_bad = folder, skip_bad
         self._rejects: list[dict[str, Any]] = []
 
+    def count(self, remark: str, example: str) -> None:
+        """Note something about one scene among many."""
+        self.notes.append(f"there are {remark}.")
+
     def reject(self, error: InputError) -> None:
         """Stop the ingest or, with --skip-bad, list the row in `rejects` and carry on."""
         if not self._skip_bad:

@@ -1,5 +1,6 @@
 """Finds the datasets at a path: a dataset's folder, a parent of several, or a dataset's main file."""
 
+import glob
 import os
 from collections.abc import Iterator
 from fnmatch import fnmatch
@@ -52,7 +53,8 @@ def sources_in(folder: Path, notify: Notify) -> list[Source]:
         raise DrivehouseError(f"No dataset found in {folder}. If it is in {archives[0]}, unpack that first.")
     raise DrivehouseError(
         f"No dataset found in {folder}. Looked for {', '.join(reader.main_files[0] for reader in READERS)}, each in "
-        "its dataset's own folder layout. For your own trajectories, give the file itself, with --name and --rate."
+        "its dataset's own folder layout. For your own trajectories, give the file itself, with --name and --rate; "
+        "for pose logs, give the files or their folder, with --name."
     )
 
 
@@ -76,10 +78,11 @@ def _search(
     yield from found
     # A dataset's own folders can hold millions of files, but another dataset may lie beside them.
     owned += tuple(name for source in found for name in source.own_folders)
-    for name in sorted(names):
+    patterns = [pattern for pattern in owned if glob.has_magic(pattern)]
+    for name in sorted(names.difference(owned)):
         if name.endswith(_ARCHIVE_SUFFIXES) and not _reader_of(name):
             archives.append(folder / name)
-        elif depth_left and not any(fnmatch(name, pattern) for pattern in owned) and (folder / name).is_dir():
+        elif depth_left and not any(fnmatch(name, pattern) for pattern in patterns) and (folder / name).is_dir():
             within = tuple(pattern.removeprefix(f"{name}/") for pattern in owned if pattern.startswith(f"{name}/"))
             yield from _search(resolved(folder / name), depth_left - 1, seen, archives, within)
 

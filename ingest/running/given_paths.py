@@ -1,11 +1,14 @@
 """Turns what is given to `ingest` into sources."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
+from drivehouse.ingest.formats.drives.cut import Cut
 from drivehouse.ingest.formats.reader import Source
 from drivehouse.ingest.parsing.conventions import Conventions
 from drivehouse.ingest.parsing.files import open_input
@@ -29,19 +32,25 @@ def sources_at(
     renames: Mapping[str, str] | None = None,
     family: str | None = None,
     notify: Notify = ignore_note,
+    cut: Cut | None = None,
 ) -> list[Source]:
-    """`given` is a path, several, or your own trajectories in memory."""
+    """`given` is a path, several, or your own trajectories or poses in memory."""
     conventions, renames = conventions or Conventions(), renames or {}
     paths = paths_of(given)
     if paths is None:
         if name is None:
             raise DrivehouseError("Data in memory needs a name: pass name=...")
-        # Only this reader needs Arrow's compute functions, which take long to load.
-        from drivehouse.ingest.formats.own import source_of_data
-
-        found = [source_of_data(given, conventions, renames)]
+        found = [_in_memory(given, name, conventions, renames)]
     else:
         found = _at_paths(paths, name, conventions, renames, notify)
+    if cut:
+        if not any(source.with_cut for source in found):
+            raise DrivehouseError(
+                f"--every, --past and --future cut logs of poses into frames, but {found[0].location} has its frames "
+                "already. A pose log has a row per moment, with time_s, timestamp_us or timestamp_ns; --map names "
+                "another field, as in --map time_s=t."
+            )
+        found = [source.with_cut(cut) if source.with_cut else source for source in found]
     if family:
         found = [replace(source, facts=replace(source.facts, family=family)) for source in found]
     return named_sources(found, name)
@@ -54,6 +63,22 @@ def paths_of(given: Any) -> list[Path] | None:
             raise DrivehouseError("Nothing was given to read: no path, and no row.")
         return [absolute(path) for path in (given if isinstance(given, Sequence) else sorted(given))]
     return [absolute(given)] if is_path(given) else None
+
+
+def _in_memory(data: Any, name: str, conventions: Conventions, renames: Mapping[str, str]) -> Source:
+    # Only these readers need Arrow's compute functions, which take long to load.
+    from drivehouse.ingest.formats import own, pose_logs
+
+    # It is looked at before it is read, so it must not be used up by that.
+    if hasattr(data, "collect"):
+        data = data.collect()
+    elif isinstance(data, pa.RecordBatchReader):
+        data = data.read_all()
+    elif isinstance(data, Iterator):
+        data = list(data)
+    if pose_logs.is_pose_log(data, renames):
+        return pose_logs.source_of_data(data, name, conventions, renames)
+    return own.source_of_data(data, conventions, renames)
 
 
 def _at_paths(
@@ -71,13 +96,16 @@ def _at_paths(
     if own:
         if name is None:
             raise DrivehouseError(
-                f"{next(iter(own))} is no main file of a known dataset. To load it as your own trajectory set, give "
-                "--name, and --rate unless its rows have times. A model's output goes to `drivehouse submit`."
+                f"{next(iter(own))} is no main file of a known dataset. To load it as your own trajectory set or "
+                "pose log, give --name, and --rate unless its rows have times. "
+                "A model's output goes to `drivehouse submit`."
             )
-        from drivehouse.ingest.formats.own import source_of_files
+        from drivehouse.ingest.formats import own as trajectories
+        from drivehouse.ingest.formats import pose_logs
 
         files = files_at([path for matches in own.values() for path in matches], notify)
-        found.append(source_of_files(list(own), files, conventions, renames))
+        reader = pose_logs if pose_logs.is_pose_log(files[0], renames) else trajectories
+        found.append(reader.source_of_files(list(own), files, conventions, renames))
     return found
 
 

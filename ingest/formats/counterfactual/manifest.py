@@ -8,8 +8,8 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from drivehouse.ingest.formats.counterfactual.ego_frame import resample_in_ego_frame
 from drivehouse.ingest.formats.counterfactual.safe_pickle import load_pickle
+from drivehouse.ingest.formats.drives.ego_frame import MAX_GAP_S, Stretch, is_gap, require_unit_length
 from drivehouse.ingest.formats.evaluation import FUTURE_TIMES_S, PAST_TIMES_S
 from drivehouse.ingest.formats.reader import Identity, digest, identify_files
 from drivehouse.ingest.formats.sink import Sink
@@ -26,7 +26,7 @@ from drivehouse.ingest.parsing.decoding import (
 from drivehouse.ingest.parsing.errors import BadValueError, located
 from drivehouse.ingest.parsing.files import read_lines, read_whole
 from drivehouse.ingest.parsing.limits import MAX_PATH_POINTS, MAX_PICKLE_BYTES
-from drivehouse.ingest.parsing.path_arrays import grid_paths
+from drivehouse.ingest.parsing.path_arrays import Array, grid_paths
 from drivehouse.queries.errors import DrivehouseError, OutsideSourceError
 from drivehouse.warehouse.media import path_inside, relative_reference
 
@@ -178,13 +178,29 @@ def _motion_tables(window: Window) -> Tables:
     times_s = (timestamps_us - window.t_frame_us) / 1e6
     if not (np.diff(times_s) > 0).all():
         raise BadValueError("field timestamp: the poses lie too far from t_frame_us to tell apart")
-    paths = {}
+    stretch, paths = _stretch_around_anchor(times_s, values), {}
     for name, grid_s in (("past", PAST_TIMES_S), ("future", FUTURE_TIMES_S)):
-        ego, reached = resample_in_ego_frame(times_s, values[:, :3], values[:, 3:], grid_s)
-        x_m, y_m, heading_rad = ego.T[:, None]
-        paths[name] = grid_paths(grid_s, x_m, y_m, heading_rad, reached[None])
+        x_m, y_m, _, heading_rad = stretch.in_ego_frames(np.zeros(1), grid_s)
+        paths[name] = grid_paths(grid_s, x_m, y_m, heading_rad, stretch.reaches(grid_s)[None])
     raw = {"timestamp_us": timestamps_us} | dict(zip(_POSE_FIELDS, values.T, strict=True))
     return {"trajectories": paths, "poses": raw}
+
+
+def _stretch_around_anchor(times_s: Array, values: Array) -> Stretch:
+    if len(times_s) < 2:
+        raise BadValueError("fields past and future: at least two poses are needed")
+    parts = np.split(np.arange(len(times_s)), np.flatnonzero(is_gap(np.diff(times_s))) + 1)
+    kept = min(parts, key=lambda part: max(times_s[part[0]], -times_s[part[-1]]))
+    if len(kept) < 2:
+        raise BadValueError(f"fields past and future: the poses around t_frame_us are over {MAX_GAP_S:g} s apart")
+    stretch = Stretch(times_s[kept], values[kept, :3], values[kept, 3:])
+    if not stretch.reaches(np.zeros(1)).all():
+        first_s, last_s = stretch.times_s[[0, -1]]
+        raise BadValueError(
+            f"field t_frame_us: the poses run from {first_s:+.3f} s to {last_s:+.3f} s of it, and so miss it"
+        )
+    require_unit_length(stretch.quaternions_xyzw)
+    return stretch
 
 
 def _image_size(root: Path, entry: Entry) -> tuple[int, int] | tuple[None, None]:

@@ -1,4 +1,4 @@
--- Rows whose frame is not in frames, and frames whose scene is not in scenes.
+-- Rows whose frame is not in frames, and frames, tracks and maps whose scene is not in scenes.
 -- level: failed
 -- applies: SELECT dataset FROM datasets
 WITH keyed AS (
@@ -8,9 +8,14 @@ WITH keyed AS (
     UNION ALL SELECT 'hazards', dataset, scene_id, frame FROM hazards
     UNION ALL SELECT 'boxes', dataset, scene_id, frame FROM boxes
     UNION ALL SELECT 'poses', dataset, scene_id, frame FROM poses
+    UNION ALL SELECT 'origins', dataset, scene_id, frame FROM origins
     UNION ALL SELECT 'questions', dataset, scene_id, frame FROM questions
     UNION ALL SELECT 'bypasses', dataset, scene_id, frame FROM bypasses
 )
 FROM keyed ANTI JOIN frames USING (dataset, scene_id, frame)
 UNION ALL
 SELECT 'frames', dataset, scene_id, frame FROM frames ANTI JOIN scenes USING (dataset, scene_id)
+UNION ALL
+SELECT 'tracks', dataset, scene_id, NULL FROM tracks ANTI JOIN scenes USING (dataset, scene_id)
+UNION ALL
+SELECT 'map_elements', dataset, scene_id, NULL FROM map_elements ANTI JOIN scenes USING (dataset, scene_id)

@@ -10,6 +10,7 @@ WITH classed AS (
 counted AS (
     SELECT dataset, 'scenes' AS measure, count(*) AS found FROM scenes GROUP BY ALL
     UNION ALL SELECT dataset, 'scenes not eval', count_if(split IS DISTINCT FROM 'eval') FROM scenes GROUP BY ALL
+    UNION ALL SELECT dataset, 'scenes ' || split, count(*) FROM scenes GROUP BY ALL
     UNION ALL SELECT dataset, 'objectives', count(DISTINCT objective) FROM frames GROUP BY ALL
     UNION ALL SELECT dataset, 'frames', count(*) FROM frames GROUP BY ALL
     UNION ALL SELECT dataset, 'frames ' || difficulty, count(*) FROM frames GROUP BY ALL

@@ -1,0 +1,144 @@
+"""Finds the scenes of a copy: its root, one split, one scene's folder, or any folder of scenes."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from drivehouse.ingest.formats.reader import is_litter
+from drivehouse.ingest.formats.synthetic_label import is_synthetic
+
+POSES_FILE, ANNOTATIONS_FILE = "city_SE3_egovehicle.feather", "annotations.feather"
+_SCENARIO_FILE = re.compile(r"scenario_(.+)\.parquet|log_map_archive_((?!.*____).+)\.json")
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SPLIT = re.compile(r"(?:\w+[_-])?(train|val|test)(?:ing|id|idation)?(?:[_-]?\d+|[_-]\w+)?", re.IGNORECASE)
+_RAW = "raw"  # Training code keeps a split's scenes in <split>/raw, beside what it has made of them.
+_FOLDERS_TRIED = 50
+
+
+class Scene(NamedTuple):
+    id: str
+    folder: str  # Not a Path, which would take several times the memory.
+    split: str | None
+    twin: str | None = None  # The folder of an earlier scene with this id.
+
+
+@dataclass(frozen=True)
+class Layout:
+    ids_in: Callable[[str, Collection[str]], list[str]]  # The scenes in a folder of this name, with these entries.
+    files: Callable[[Scene], list[str]]  # Its main file first. They need not exist.
+    maps: Callable[[Scene], list[str]]
+
+
+def _scenario_ids(folder_name: str, names: Collection[str]) -> list[str]:
+    """A user's own scenario_1.parquet is none: it has no map, no folder of its own, and no UUID."""
+    found = {match[1] or match[2] for match in map(_SCENARIO_FILE.fullmatch, names) if match}
+    return sorted(
+        each
+        for each in found
+        if each == folder_name
+        or (f"scenario_{each}.parquet" in names and (_UUID.fullmatch(each) or f"log_map_archive_{each}.json" in names))
+    )
+
+
+def _scenario_files(scene: Scene) -> list[str]:
+    return [f"{scene.folder}/scenario_{scene.id}.parquet", f"{scene.folder}/log_map_archive_{scene.id}.json"]
+
+
+def _scenario_maps(scene: Scene) -> list[str]:
+    return list(filter(os.path.lexists, _scenario_files(scene)[1:]))
+
+
+def _log_ids(folder_name: str, names: Collection[str]) -> list[str]:
+    is_log = POSES_FILE in names or (ANNOTATIONS_FILE in names and bool(_UUID.fullmatch(folder_name)))
+    return [folder_name] if is_log else []
+
+
+def _log_files(scene: Scene) -> list[str]:
+    return [f"{scene.folder}/{POSES_FILE}", f"{scene.folder}/{ANNOTATIONS_FILE}", *_log_maps(scene)]
+
+
+def _log_maps(scene: Scene) -> list[str]:
+    return sorted(map(str, Path(scene.folder).glob("map/log_map_archive_*.json")))
+
+
+SCENARIOS = Layout(_scenario_ids, _scenario_files, _scenario_maps)
+LOGS = Layout(_log_ids, _log_files, _log_maps)
+
+
+@dataclass(frozen=True)
+class Copy:
+    folder: Path
+    root: Path  # The folder that holds its splits.
+    scenes: list[Scene]
+    own_folders: tuple[str, ...]
+    is_synthetic: bool
+
+
+def copy_at(folder: Path, names: set[str], layout: Layout) -> Copy | None:
+    homes = [(home, scenes) for home in _homes(folder, names) if (scenes := _scenes_in(home, layout))]
+    if not homes:
+        return None
+    scenes, first_folders = [], dict[str, str]()
+    for scene in (scene for _, own in homes for scene in own):
+        first = first_folders.setdefault(scene.id, scene.folder)
+        scenes.append(scene if first == scene.folder else scene._replace(twin=first))
+    inside = {scene.folder[len(str(folder)) + 1 :].partition(os.sep)[0] for scene in scenes}
+    split_folder = _split_folder(folder) or (_split_folder(folder.parent) if "" in inside else None)
+    root = split_folder.parent if split_folder and homes[0][0] == folder else folder
+    marked = any(map(is_synthetic, {folder, root, *(home for home, _ in homes), Path(scenes[0].folder).parent}))
+    return Copy(folder, root, scenes, tuple(map(glob.escape, sorted(inside - {""}))), marked)
+
+
+def _homes(folder: Path, names: Collection[str]) -> Iterator[Path]:
+    """The folders that may hold scenes, or their folders."""
+    yield folder
+    if _RAW in names and _SPLIT.fullmatch(folder.name):
+        yield folder / _RAW
+    for name in sorted(filter(_SPLIT.fullmatch, names)):
+        yield from (folder / name, folder / name / _RAW)
+
+
+def _split_folder(home: Path) -> Path | None:
+    folder = home.parent if home.name == _RAW else home
+    return folder if _SPLIT.fullmatch(folder.name) else None
+
+
+def _split_of(home: Path) -> str | None:
+    if not (folder := _split_folder(home)):
+        return None
+    name = folder.name.lower()
+    return re.sub(r"^(train|val|test)(ing|id|idation)$", r"\1", name)
+
+
+def _scenes_in(home: Path, layout: Layout) -> list[Scene]:
+    entries = _entries(home)
+    scenes = [
+        Scene(each, str(home), _split_of(home.parent if each == home.name else home))
+        for each in layout.ids_in(home.name, entries)
+    ]
+    # Every folder on the way to any dataset comes here, so a look at a few entries must settle it.
+    names = sorted(name for name, is_folder in entries.items() if is_folder and not _SPLIT.fullmatch(name))
+    likely = [*islice(filter(_UUID.fullmatch, names), 20 * _FOLDERS_TRIED), *names[:_FOLDERS_TRIED]]
+    if not any(_own_ids(home, name, layout) for name in likely):
+        return scenes
+    split = _split_of(home)
+    return scenes + [
+        Scene(each, f"{home}{os.sep}{name}", split) for name in names for each in _own_ids(home, name, layout)
+    ]
+
+
+def _own_ids(home: Path, name: str, layout: Layout) -> list[str]:
+    return layout.ids_in(name, _entries(f"{home}{os.sep}{name}"))
+
+
+def _entries(folder: Path | str) -> dict[str, bool]:
+    """Whether each is a folder, by name."""
+    try:
+        return {entry.name: entry.is_dir() for entry in os.scandir(folder) if not is_litter(entry.name)}
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return {}

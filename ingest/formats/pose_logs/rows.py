@@ -1,0 +1,113 @@
+"""The rows of a pose log as numbers."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from drivehouse.ingest.formats.own.labels import SCENE_FIELDS
+from drivehouse.ingest.parsing.batch import Batch, Reject, missing_field, spellings
+from drivehouse.ingest.parsing.columns import Faults, floats, mask, scalars, scene_ids, texts
+from drivehouse.ingest.parsing.conventions import Y_RIGHT, Conventions
+from drivehouse.ingest.parsing.path_arrays import Array
+from drivehouse.queries.errors import InputError
+
+CLOCKS = {"timestamp_ns": 1, "timestamp_us": 1000, "time_s": 10**9}  # Nanoseconds per unit; the finest is taken.
+_QUATERNION = ("qx", "qy", "qz", "qw")
+_OF_A_POSE = ("scene_id", *CLOCKS, "x", "y", "z", "heading", *_QUATERNION)
+FIELDS = (*_OF_A_POSE, *SCENE_FIELDS, "objective", "difficulty", "image", "speed")
+_MAX_NS = 4.6e18  # So that differences fit 64 bits too.
+
+
+@dataclass(frozen=True)
+class Poses:
+    """The sound rows of a batch."""
+
+    others: Batch  # Their fields that are no part of a pose.
+    scene_ids: pa.Array
+    times_ns: Array
+    world_m: Array
+    quaternions_xyzw: Array
+    headings: Array  # As stated, in whatever unit; NaN where a quaternion is.
+
+
+def poses_of(batch: Batch, default_scene: str, conventions: Conventions, reject: Reject) -> Poses:
+    faults = Faults(len(batch))
+    clock = next((name for name in CLOCKS if name in batch.columns), None)
+    if clock is None:
+        raise InputError(
+            batch.origin,
+            f"a pose log needs its times, as {', '.join(CLOCKS)}; a path with one row per point needs t. So far, "
+            + missing_field("time_s", batch.columns),
+        )
+    is_3d = all(name in batch.columns for name in _QUATERNION)
+    for name in ("x", "y", *(() if is_3d else ("heading",))):
+        if not batch.names_of(name):
+            also = "a pose log needs heading, or all of qx, qy, qz and qw: " if name == "heading" else ""
+            raise InputError(batch.origin, also + missing_field(name, batch.columns))
+
+    def numbers(name: str) -> Array:
+        values = scalars(batch.column(name))[0]
+        found = floats(values)
+        if (is_bad := ~(np.abs(found) < 1e15)).any():
+            faults.add(is_bad, f"field {name}: expected a finite number", texts(values))
+        return np.where(is_bad, 0, found)
+
+    ids = scene_ids(batch, faults) if batch.names_of("scene_id") else pa.repeat(default_scene, len(batch))
+    times_ns = _times_ns(scalars(batch.columns[clock])[0], clock, faults)
+    has_z = "z" in batch.columns and (z := scalars(batch.columns["z"])[0]).null_count < len(z)
+    world_m = np.column_stack([numbers("x"), numbers("y"), numbers("z") if has_z else np.zeros(len(batch))])
+    if is_3d:
+        headings, quaternions = np.full(len(batch), np.nan), np.column_stack([*map(numbers, _QUATERNION)])
+        faults.add(
+            np.abs(np.linalg.norm(quaternions, axis=1) - 1) > 0.1,
+            "fields qx, qy, qz, qw: the quaternion is not of unit length",
+        )
+    else:
+        headings = numbers("heading")
+        quaternions = np.column_stack([np.zeros((len(batch), 2)), np.sin(headings / 2), np.cos(headings / 2)])
+    if conventions.axes == Y_RIGHT:
+        world_m, quaternions, headings = world_m * [1, -1, 1], quaternions * [-1, 1, -1, 1], -headings
+    faults.report(batch, reject)
+    kept = np.flatnonzero(~faults.found)
+    others = {name: each for name, each in batch.columns.items() if name not in spellings(*_OF_A_POSE)}
+    return Poses(
+        rows_of(replace(batch, columns=others), kept),
+        ids.take(kept),
+        times_ns[kept],
+        world_m[kept] * conventions.scale,
+        quaternions[kept],
+        headings[kept],
+    )
+
+
+def rows_of(batch: Batch, rows: Array) -> Batch:
+    columns = {
+        name: [column[row] for row in rows.tolist()] if isinstance(column, list) else column.take(rows)
+        for name, column in batch.columns.items()
+    }
+    return replace(batch, numbers=batch.numbers[rows], columns=columns)
+
+
+def _times_ns(values: pa.Array, clock: str, faults: Faults) -> Array:
+    """Whole numbers are taken exactly: nanoseconds since 1970 do not fit a double."""
+    unit_ns = CLOCKS[clock]
+    if pa.types.is_timestamp(values.type) or pa.types.is_duration(values.type):
+        unit_ns, values = {"s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}[values.type.unit], values.cast(pa.int64())
+    rough = floats(values)
+    if (is_bad := ~(np.abs(rough) < _MAX_NS / unit_ns)).any():
+        units = "nanoseconds" if clock == "timestamp_ns" else "microseconds" if clock == "timestamp_us" else "seconds"
+        faults.add(is_bad, f"field {clock}: expected a time in {units}", texts(values))
+    rough = np.where(is_bad, 0, rough)
+    whole = np.floor(rough)
+    step_ns = min(unit_ns, 1000)  # Below a microsecond, a double of seconds since 1970 holds only noise.
+    times_ns = (
+        whole.astype(np.int64) * unit_ns + np.rint((rough - whole) * unit_ns / step_ns).astype(np.int64) * step_ns
+    )
+    if pa.types.is_integer(values.type) or pa.types.is_string(values.type):
+        is_exact = ~is_bad
+        if pa.types.is_string(values.type):
+            is_exact &= mask(pc.match_substring_regex(values, r"^-?\d+$"))
+        times_ns[is_exact] = values.filter(is_exact).cast(pa.int64()).to_numpy() * unit_ns
+    return np.asarray(times_ns)

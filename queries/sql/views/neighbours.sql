@@ -1,0 +1,60 @@
+-- One row per frame and other agent that is present at it, in the subject's frame.
+--   agent: The track's id within its scene.
+--   object_type: The source's own, in lower case.
+--   object_class: vehicle, pedestrian, rider, animal or object.
+--   length: Of its box in metres.
+--   width: Likewise.
+--   x: Metres from the subject forward to the centre of its box.
+--   y: Metres to the left.
+--   heading: Radians counter-clockwise from the subject's.
+--   distance: Metres from the subject's origin to that centre.
+--   future: Its path at those times of the subject's future at which it is present; NULL at none.
+CREATE VIEW neighbours AS
+WITH subjects AS (
+    SELECT
+        dataset, scene_id, frame, subject, time_s, future.t AS future_t,
+        {
+            x: x, y: y, z: z,
+            xx: 1 - 2 * (qy * qy + qz * qz), xy: 2 * (qx * qy + qz * qw), xz: 2 * (qx * qz - qy * qw),
+            yx: 2 * (qx * qy - qz * qw), yy: 1 - 2 * (qx * qx + qz * qz), yz: 2 * (qy * qz + qx * qw)
+        } AS ego
+    FROM origins
+    JOIN frames USING (dataset, scene_id, frame)
+    JOIN trajectories USING (dataset, scene_id, frame)
+),
+paired AS (
+    SELECT
+        dataset, scene_id, frame, agent, object_type, object_class, length, width, time_s, future_t, ego, t,
+        {x: x, y: y, z: z, heading: heading} AS track,
+        _track_step(t, time_s) AS step
+    FROM tracks
+    JOIN subjects USING (dataset, scene_id)
+    WHERE agent <> subject
+),
+placed AS (
+    SELECT
+        *,
+        _track_pose(track, step, ego) AS now,
+        list_transform(
+            list_filter(
+                list_transform(future_t, lambda _ahead: {t: _ahead, step: _track_step(t, time_s + _ahead)}),
+                lambda _at: _at.step IS NOT NULL
+            ),
+            lambda _at: {t: _at.t, pose: _track_pose(track, _at.step, ego)}
+        ) AS later
+    FROM paired
+    WHERE step IS NOT NULL
+)
+SELECT
+    dataset, scene_id, frame, agent, object_type, object_class, length, width,
+    now.x AS x,
+    now.y AS y,
+    now.heading AS heading,
+    _distance(now.x, now.y) AS distance,
+    CASE WHEN len(later) > 0 THEN {
+        t: list_transform(later, lambda _p: _p.t),
+        x: list_transform(later, lambda _p: _p.pose.x),
+        y: list_transform(later, lambda _p: _p.pose.y),
+        heading: list_transform(later, lambda _p: _p.pose.heading)
+    } END AS future
+FROM placed;

@@ -1,0 +1,67 @@
+import io
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.spatial.transform import Rotation, Slerp
+from support import de_record, de_source, rows, value
+
+import drivehouse
+from drivehouse.ingest.formats.synthetic_label import mark_synthetic
+from drivehouse.ingest.synthetic.drives import write_clips
+
+CLIPS = ["a", "b", "c", "d"]
+
+
+@pytest.fixture
+def parent(tmp_path):
+    write_clips(tmp_path / "parent", clips=CLIPS)
+    return tmp_path / "parent"
+
+
+def chunk_of(parent):
+    return parent / "labels" / "egomotion" / "egomotion.chunk_0000.zip"
+
+
+def test_frames_lie_within_the_clip_and_agree_with_scipy(parent, house):
+    house.ingest(chunk_of(parent))
+    samples = rows(house, "FROM samples WHERE scene_id = 'b' ORDER BY frame")
+    assert [sample["frame"] for sample in samples] == list(range(2_000_000, 14_000_001, 500_000))
+    described = [samples[0][name] for name in ("dataset", "split", "country", "chunk", "month", "time_s")]
+    assert described == ["physicalai", "val", "United States", "chunk_0000", 2, 2]
+    poses = pl.read_parquet(io.BytesIO(zipfile.ZipFile(chunk_of(parent)).read("b.egomotion.parquet")))
+    times_us = 14_000_000 + np.arange(25) * 250_000
+    world_m = np.transpose([np.interp(times_us, poses["timestamp"], poses[axis]) for axis in "xyz"])
+    now = Slerp(poses["timestamp"], Rotation.from_quat(poses.select("qx", "qy", "qz", "qw").to_numpy()))(times_us[0])
+    expected_m = now.inv().apply(world_m[1:] - world_m[0])[:, :2]
+    np.testing.assert_allclose(np.transpose([samples[-1]["future"][axis] for axis in "xy"]), expected_m, atol=1e-6)
+
+
+def test_it_loads_without_its_index_and_half_unpacked(parent, house):
+    (parent / "clip_index.parquet").unlink()
+    zipfile.ZipFile(chunk_of(parent)).extract("a.egomotion.parquet", chunk_of(parent).parent)
+    house.ingest(parent, every=4)
+    assert house.sql("SELECT count(*), count(split), count(country) FROM samples").row(0) == (12, 0, 12)
+
+
+def test_a_training_split_cannot_hold_a_scene_of_the_sets_cut_from_it(parent, house, tmp_path):
+    mark_synthetic(de_source(tmp_path / "de", [de_record("a")]))
+    house.ingest([parent, tmp_path / "de"])
+    with pytest.raises(drivehouse.DrivehouseError, match="de_eval"):
+        house.export(tmp_path / "out", dataset="physicalai", split="source")
+
+
+def test_a_damaged_clip_is_named_and_costs_only_itself(parent, house):
+    with zipfile.ZipFile(chunk_of(parent), "a") as archive:
+        archive.writestr("e.egomotion.parquet", b"PAR1 and no more")
+    with pytest.raises(drivehouse.DrivehouseError, match=r"chunk_0000.zip: e.egomotion.parquet: not a readable"):
+        house.ingest(parent)
+    house.ingest(parent, skip_bad=True)
+    assert value(house, "SELECT list(scene_id ORDER BY scene_id) FROM scenes") == CLIPS
+
+
+def test_a_damaged_index_always_stops_it(parent, house):
+    (parent / "clip_index.parquet").write_bytes(b"PAR1")
+    with pytest.raises(drivehouse.DrivehouseError, match=r"clip_index\.parquet"):
+        house.ingest(parent, skip_bad=True)
