@@ -1,5 +1,6 @@
 import hashlib
 import io
+import itertools
 import json
 import math
 import shlex
@@ -15,8 +16,9 @@ from PIL import Image
 from support import peak_memory_bytes, rows, run, run_json, value
 
 from drivehouse import DrivehouseError
-from drivehouse.ingest.synthetic import dreamer
-from drivehouse.warehouse.export import ordered_rows, runner
+from drivehouse.ingest.synthetic import dreamer, drives
+from drivehouse.queries.definitions import definition_names, load_definition
+from drivehouse.warehouse.export import axes, ordered_rows, runner
 from drivehouse.warehouse.export.options import ExportOptions
 from drivehouse.warehouse.export.runner import export
 
@@ -183,6 +185,26 @@ def test_y_right_mirrors_waypoints(demo, read, out, selection):
     assert {math.copysign(1, row["y"]) for row in written if row["y"] == 0} == {1}
 
 
+def test_y_right_mirrors_neighbours_whole_and_leaves_the_world(house, read, tmp_path):
+    drives.write_scenarios(tmp_path / "av2", scenarios=1, others=3)
+    house.ingest(tmp_path / "av2", name="d")
+    outs = (tmp_path / str(number) for number in itertools.count())
+    for name in ("neighbours", "tracks", "map_elements", "origins"):
+        expected = rows(house, f"FROM {name}")
+        if name == "neighbours":
+            expected = [
+                r | {"y": 0 - r["y"], "heading": 0 - r["heading"], "future": negated(r["future"])} for r in expected
+            ]
+        for selection in ({"table": name}, {"query": f"FROM {name}"}):
+            house.export(out := next(outs), "d", y_right=True, **selection)
+            assert sorted(map(repr, read(out)["data"])) == sorted(map(repr, expected))
+
+
+def test_y_right_knows_every_view_with_a_y_or_heading_of_its_own():
+    lateral = {name for name in definition_names() if {"y", "heading"} & set(load_definition(name).column_notes)}
+    assert lateral == axes._EGO_POINTS
+
+
 def test_y_right_leaves_the_y_of_poses_beside_a_path(demo, read, out):
     query = "SELECT y, future FROM poses JOIN trajectories USING (dataset, scene_id, frame)"
     with pytest.raises(DrivehouseError, match="cannot tell"):
@@ -199,6 +221,9 @@ def test_y_right_leaves_the_y_of_poses_beside_a_path(demo, read, out):
         "SELECT * RENAME (y AS side_m) FROM waypoints",
         "SELECT future['y'] FROM samples",
         "SELECT poses.y FROM poses, waypoints",
+        "SELECT y, future FROM tracks JOIN trajectories USING (dataset, scene_id)",
+        "SELECT whole FROM tracks AS whole",
+        "FROM waypoints JOIN neighbours USING (dataset, scene_id, frame)",
     ],
 )
 def test_y_right_refuses_a_y_that_it_cannot_follow(clips, out, query):

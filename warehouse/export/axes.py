@@ -13,9 +13,14 @@ from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import fetch_value
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.exported_relation import ExportedRelation
+from drivehouse.warehouse.schema import TABLES
 
 _LATERAL = {"y", "heading"}
-_EGO_FRAME_WORDS = {"waypoints", "past", "future", "path", "route"}
+# The views whose own y and heading are in the ego frame. In a stored table, they are in the world's.
+_EGO_POINTS = {"waypoints", "neighbours"}
+_WORLD_TABLES = {table.name for table in TABLES.values() if any(column.name == "y" for column in table.columns)}
+_EGO_FRAME_WORDS = {*_EGO_POINTS, "past", "future", "path", "route"}
+_SECOND_OF_ITS_NAME = re.compile(r"(y|heading)[_:]\d+", re.IGNORECASE)
 
 
 def describe_axes(y_right: bool) -> str:
@@ -80,20 +85,21 @@ def _is_path(kind: pa.DataType) -> bool:
 def plan_mirror(session: Session, relation: ExportedRelation, columns: list[str]) -> Mirror:
     """Refuse a query whose y values cannot all be found again, since the manifest would state the wrong axes."""
     if relation.table:
-        return Mirror(has_waypoints=relation.table == "waypoints", has_unpacked_paths=False)
+        return Mirror(has_waypoints=relation.table in _EGO_POINTS, has_unpacked_paths=False)
     tree = list(_nodes(json.loads(fetch_value(session, "SELECT json_serialize_sql(?)", [relation.sql]))))
     words = {word for node in tree for word in _names(node)}
-    reads_paths = bool(words & _EGO_FRAME_WORDS) or "poses" not in words
-    mirror = Mirror("waypoints" in words, reads_paths)
+    reads_ego, reads_world = bool(words & _EGO_FRAME_WORDS), bool(words & _WORLD_TABLES)
+    mirror = Mirror(bool(words & _EGO_POINTS), reads_ego or not reads_world)
     with session.explaining_errors():
         schema = session.relation(f"FROM {relation.name} LIMIT 0").to_arrow_reader().schema
     reached = [name for name in columns if mirror.reaches(schema.field(name))]
-    is_mixed = "poses" in words and any(not Mirror(False, False).reaches(schema.field(name)) for name in reached)
+    is_mixed = reads_world and not all(reads_ego and Mirror(False, False).reaches(schema.field(n)) for n in reached)
     is_reworked = any(_reworks_y(item) for node in tree for item in node.get("select_list", []))
     # Tables and subqueries are the nodes that can be sampled. Their names stand for whole rows.
     rows = {node[key].lower() for node in tree if "sample" in node for key in ("alias", "table_name") if key in node}
-    is_hidden = any(_may_hide_y(node, rows) for node in tree) or (bool(words & _EGO_FRAME_WORDS) and not reached)
-    if (reached or words & _EGO_FRAME_WORDS) and (is_mixed or is_reworked or is_hidden):
+    is_hidden = any(_may_hide_y(node, rows) for node in tree) or (reads_ego and not reached)
+    is_renamed = any(map(_SECOND_OF_ITS_NAME.fullmatch, columns))
+    if (reached or reads_ego) and (is_mixed or is_reworked or is_hidden or is_renamed):
         raise DrivehouseError(
             "--y-right cannot tell which of this query's numbers are a path's y or heading: it has none, renames them, "
             "computes with them or mixes them with world poses. Select whole paths, or waypoints' y and heading "
