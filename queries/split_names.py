@@ -7,14 +7,14 @@ from dataclasses import replace
 from drivehouse.queries.facts import HELD_OUT, TRAINING, Facts, HeldOutScenes
 
 _EVALUATION = re.compile(r"(?<![a-z])(val|valid|validation|dev|test|testing|eval|evaluation|h[eo]ld_?out)(?![a-z])")
-_TRAINING = re.compile(r"(?<!s)train|fine.?tun|^sft$|^parking_lane$")
+_TRAINING = re.compile(r"(?<!s)train|fine.?tun|(?<![a-z])sft(?![a-z])|^parking_lane$")
 # CARLA's validation town. Sets that users cut from those routes keep the split's name.
 PARKING_LANE_VALIDATION = HeldOutScenes("parking_lane", "town", "Town13")
 
 
 def is_for_evaluation(split: str) -> bool:
     """For an export's split. A name such as train_val may be trained on, so it is not."""
-    return bool(_EVALUATION.search(split.lower())) and "train" not in split.lower()
+    return bool(_EVALUATION.search(split.lower())) and not _TRAINING.search(split.lower())
 
 
 def with_roles_by_name(facts: Facts, splits: Iterable[str]) -> Facts:

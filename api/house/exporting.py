@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from drivehouse.house.base import Base, PathLike, listed, texts
 from drivehouse.queries.report import Report
@@ -52,7 +53,7 @@ class Exporting(Base):
             balance=column_names(texts("balance", balance)),
             balance_all=balance_all,
             limit=limit,
-            exclude=tuple(name if isinstance(name, str) else str(resolved(name)) for name in listed(exclude)),
+            exclude=tuple(name if isinstance(name, str) else str(Path(name).absolute()) for name in listed(exclude)),
             allow_held_out=allow_held_out,
             images=images,
             y_right=y_right,

@@ -51,6 +51,8 @@ def refused_then_pasted(house, *arguments):
         ("finetune", []),
         ("data", []),
         ("train_val", []),
+        ("finetune_val", []),
+        ("sft_eval_style", []),
         ("Training_2", ["--table", "trajectories", "--columns", "future"]),
         ("train", ["--where", "scene_id <> 'x' OR false -- a comment"]),
         ("train", ["--query", "SELECT scene_id FROM frames;"]),
@@ -187,3 +189,9 @@ def test_unrelated_datasets_that_number_their_scenes_alike(house, add_dataset, r
     house.export(tmp_path / "again", from_manifest=tmp_path / "by export")
     with pytest.raises(DrivehouseError, match="holds out"):  # Without its dataset, a row may be either's.
         house.export(tmp_path / "refused", query="SELECT scene_id FROM frames WHERE dataset > 'n'", split="train=1")
+
+
+def test_an_export_whose_manifest_links_to_a_blob_is_excluded(clips, out, tmp_path):
+    clips.export(out, "copy")
+    (out / "manifest.json").symlink_to((out / "manifest.json").rename(tmp_path / "blob"))
+    assert clips.export(tmp_path / "rest", "clips", exclude=out / "manifest.json").rows[0]["scenes"] == 30

@@ -25,6 +25,8 @@ def scenes_of(session: Session, name: str) -> list[Scene]:
         ids = fetch_value(session, "SELECT list(scene_id) FROM scenes WHERE dataset = ?", [name])
         return [(families[name], scene_id) for scene_id in ids or []]
     path = resolved(name)
+    if path.name != Path(name).name == MANIFEST_NAME:  # In a Hugging Face cache, it links to a nameless blob.
+        path = resolved(Path(name).parent)
     if not name or not path.exists():
         raise unknown_name("dataset or export folder for --exclude", name, families)
     is_split = path.is_dir() and not (path / MANIFEST_NAME).exists() and (path.parent / MANIFEST_NAME).exists()
