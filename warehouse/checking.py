@@ -36,7 +36,6 @@ class CheckReport(Report):
 
 
 def check(session: Session) -> CheckReport:
-    session.store.require_catalog_from_a_kept_snapshot()
     report = CheckReport([], [SYNTHETIC_NOTE] if session.snapshot.is_synthetic else [])
     _check_files(session, report)
     if not report.passed:

@@ -188,7 +188,12 @@ def test_a_lost_snapshot_is_noticed_and_costs_no_data(house, source, tmp_path, w
         (house.store.root / "DRIVEHOUSE").write_text("")
     files = set(house.store.root.glob("data/*/*"))
     moved = shutil.move(house.store.snapshot_path(writes), tmp_path / "away.json")
-    for command in (["check"], ["vacuum", "--keep-hours", 0], ["ingest", source, "--name", "more"]):
+    for command in (
+        ["sql", "FROM models"],
+        ["check"],
+        ["vacuum", "--keep-hours", 0],
+        ["ingest", source, "--name", "n"],
+    ):
         result = run(house, *command)
         assert (result.exit_code, "is missing from" in result.stderr) == (1, True)
     assert set(house.store.root.glob("data/*/*")) == files

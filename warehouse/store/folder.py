@@ -89,11 +89,15 @@ class Store:
             return read_snapshot(self.snapshot_path(number))
         # In this order, so that a first write that is under way is not taken for a loss.
         has_data = any(DATA_FOLDER_NAME.fullmatch(path.name) for path in self.data_folder.glob("*"))
-        committed, newest = self.newest_committed(), self.newest_kept()
+        committed = self.newest_committed()
+        catalogued = self._catalogued_folders() if committed is None else set()
+        newest = self.newest_kept()
         if committed is None and has_data and not newest.number:
             raise self._lost("Every snapshot", newest)
         if committed and committed > newest.number:
             raise self._lost(f"The newest snapshot, {self.snapshot_path(committed).name},", newest)
+        if catalogued - self.folders_of([newest]) and catalogued - self.folders_of(self.kept_snapshots()):
+            raise self._lost("The newest snapshot", newest)
         return newest
 
     def newest_kept(self) -> Snapshot:
@@ -110,13 +114,10 @@ class Store:
     def folders_of(self, snapshots: Iterable[Snapshot]) -> set[Path]:
         return {(self.root / file.path).parent for snapshot in snapshots for file in snapshot.files()}
 
-    def require_catalog_from_a_kept_snapshot(self) -> None:
+    def _catalogued_folders(self) -> set[Path]:
         """In format 1, the only trace of a lost snapshot is a catalog that names its data."""
-        if self.newest_committed() is None and self.catalog_path.is_file():
-            named = set(DATA_FOLDER_NAME.findall(self.catalog_path.read_bytes().decode("latin-1")))
-            unlisted = set(self.data_folder.glob("*")) - self.folders_of(self.kept_snapshots())
-            if any(folder.name in named for folder in unlisted):
-                raise self._lost("The newest snapshot", self.newest_kept())
+        text = self.catalog_path.read_bytes().decode("latin-1") if self.catalog_path.is_file() else ""
+        return {self.data_folder / name for name in DATA_FOLDER_NAME.findall(text)} & set(self.data_folder.glob("*"))
 
     def _lost(self, what: str, newest: Snapshot) -> DrivehouseError:
         instead = (

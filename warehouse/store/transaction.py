@@ -156,8 +156,6 @@ def writing(
         scratch = store.root / _SCRATCH_NAME
         base = current()
         _publish(store, scratch, base.number)  # Left staged by a writer killed just after its swap.
-        if not accept_loss:
-            store.require_catalog_from_a_kept_snapshot()
         shutil.rmtree(scratch, ignore_errors=True)
         clear_dead_drafts(store)
         scratch.mkdir(exist_ok=True)
