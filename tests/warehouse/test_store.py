@@ -286,6 +286,19 @@ def test_sql_says_that_a_definition_is_not_kept(shared, tmp_path, statement):
         shared.sql(statement.format(folder=tmp_path))
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "CREATE VIEW neighbours AS SELECT 7; SELECT *, (SELECT count(*) FROM samples) FROM neighbours",
+        'CREATE OR REPLACE TABLE "Tracks" AS SELECT 7; SELECT *, 1 + (SELECT count(*) FROM neighbours) FROM tracks',
+        "CREATE TABLE IF NOT EXISTS origins AS SELECT 7; SELECT *, 1 FROM origins",
+        "CREATE MACRO path_length(x) AS 7; SELECT path_length(0), count(*) FROM samples WHERE maneuver = 'straight'",
+    ],
+)
+def test_no_built_in_name_displaces_a_definition_of_your_own(shared, sql):
+    assert shared.sql(sql).rows() == [(7, 1)]
+
+
 def test_sql_may_use_its_definitions_and_fill_a_database_of_your_own(shared, tmp_path):
     assert run_json(shared, "sql", "CREATE MACRO m(x) AS x + 1; FROM range(9999); SELECT m(1) AS n") == [{"n": 2}]
     assert shared.sql("CREATE TABLE t (n INT); INSERT INTO t VALUES (?) RETURNING n", [3]).item() == 3

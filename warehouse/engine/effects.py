@@ -1,18 +1,23 @@
 """What a user's own SQL leaves behind: nothing inside a warehouse, and no false hope that a table is kept."""
 
+import re
 from itertools import accumulate, pairwise
 
 import duckdb
 from duckdb import StatementType, token_type
 
+from drivehouse.queries.definitions import definition_names
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import Parameters, fetch_value
 from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.engine.table_views import VIEW_NAMES
 from drivehouse.warehouse.store.folder import require_outside_warehouses
 
 _CHANGES = {getattr(StatementType, name) for name in ("CREATE", "ALTER", "DROP", "INSERT", "UPDATE", "DELETE")}
 # The keyword that a statement's file follows. DuckDB's client gives no parse tree of these statements.
 _BEFORE_FILE = {"COPY": "TO", "EXPORT": "EXPORT", "ATTACH": "ATTACH"}
+# OR REPLACE of a view or macro is left to replace ours.
+_CREATED = re.compile(r"create (?:(?:or replace )?table|view|macro|function) (?:if not exists )?(\w+)")
 _ATTACHED_FILES = "SELECT count(path) FROM duckdb_databases() WHERE NOT readonly"
 _OBJECTS_IN_MEMORY = """
 SELECT count(*) FROM (
@@ -29,6 +34,9 @@ def run_own_sql(session: Session, sql: str, parameters: Parameters = None) -> du
     if not statements:
         raise DrivehouseError("The query holds no statement.")
     session.define_for(sql)
+    if any(map(_takes_a_built_in_name, statements)):
+        # A name may have been the user's before it was ours. Our views go on reading their own schema.
+        session.connection.execute("CREATE SCHEMA own; SET search_path = 'own,main'")
     final = next((each for each in reversed(statements) if each.type != StatementType.TRANSACTION), None)
     was_lost = False
     for statement in statements:
@@ -58,6 +66,12 @@ def _tokens(statement: duckdb.Statement) -> list[tuple[str, token_type]]:
     return [
         (text[start:end].decode().strip(), kind) for (start, kind), (end, _) in bounds if kind != token_type.comment
     ]
+
+
+def _takes_a_built_in_name(statement: duckdb.Statement) -> bool:
+    words = " ".join(text.strip('"').lower() for text, _ in _tokens(statement)[:8])
+    created = _CREATED.match(words) if statement.type == StatementType.CREATE else None
+    return bool(created and created[1] in (*VIEW_NAMES, *definition_names()))
 
 
 def _is_only_a_change(statement: duckdb.Statement) -> bool:
