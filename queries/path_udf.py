@@ -11,6 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from drivehouse.queries.errors import DrivehouseError
+
 Array = NDArray[Any]
 Column = str | pl.Expr
 _TOLERANCE_S = 0.001
@@ -66,12 +68,16 @@ class _Paths:
         return np.where(is_first, from_origin, np.hypot(np.diff(self.x, prepend=0), np.diff(self.y, prepend=0)))
 
 
-def _as_expression(column: Column) -> pl.Expr:
+def as_expression(column: Column) -> pl.Expr:
+    if not isinstance(column, Column):
+        raise DrivehouseError(f"Expected a column's name or a Polars expression, not {column!r:.80}.")
     return pl.col(column) if isinstance(column, str) else column
 
 
 def _seconds(horizon: float | Column | None) -> pl.Expr:
-    return (_as_expression(horizon) if isinstance(horizon, str | pl.Expr) else pl.lit(horizon)).cast(pl.Float64)
+    if horizon is None or isinstance(horizon, int | float | np.number):
+        return pl.lit(horizon).cast(pl.Float64)
+    return as_expression(horizon).cast(pl.Float64)
 
 
 def _first_at_or_after(paths: _Paths, rows: Array, times_s: Array) -> Array:
@@ -123,7 +129,7 @@ def _error_metric(
             result[rows[starts]] = reduce(distances_m, starts)
         return pl.Series(result, nan_to_null=True)
 
-    arguments = pl.struct(pred=_as_expression(pred), truth=_as_expression(truth), horizon=_seconds(horizon))
+    arguments = pl.struct(pred=as_expression(pred), truth=as_expression(truth), horizon=_seconds(horizon))
     return arguments.map_batches(compute, pl.Float64, is_elementwise=True).alias(name)
 
 
@@ -153,7 +159,7 @@ def _path_metric(name: str, path: Column, measure: Callable[[_Paths], Array]) ->
         paths = _Paths.of(column)
         return pl.Series(np.where(paths.sound, measure(paths), np.nan), nan_to_null=True)
 
-    return _as_expression(path).map_batches(compute, pl.Float64, is_elementwise=True).alias(name)
+    return as_expression(path).map_batches(compute, pl.Float64, is_elementwise=True).alias(name)
 
 
 def _last_step(paths: _Paths, absent: float) -> tuple[Array, Array]:
@@ -210,5 +216,5 @@ def _maneuvers(arguments: pl.Series) -> pl.Series:
 
 def maneuver(future: Column, horizon: float | Column | None = None) -> pl.Expr:
     """What a future path does: turn_left, stop and so on. Null for a past, or if it ends before `horizon`."""
-    arguments = pl.struct(future=_as_expression(future), horizon=_seconds(horizon))
+    arguments = pl.struct(future=as_expression(future), horizon=_seconds(horizon))
     return arguments.map_batches(_maneuvers, pl.String, is_elementwise=True).alias("maneuver")

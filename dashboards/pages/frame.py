@@ -51,7 +51,8 @@ def show(source: Source) -> None:
     with layout.panels():
         with st.container(border=True, height="stretch"):
             if dataset.facts.borrows_from and expert["dataset"] == dataset.name:
-                st.text("This frame's image and the expert's path are in SimLingo. Ingest its route to see them.")
+                lender = dataset.facts.borrows_from
+                st.text(f"This frame's image and the expert's path are in {lender}. Ingest its route to see them.")
             else:
                 _images(source, key, expert, facts)
             if "trajectory" in tasks:

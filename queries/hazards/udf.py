@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 from drivehouse.queries.hazards import rules
+from drivehouse.queries.path_udf import as_expression
 
 
 def hazard_category(text: str | pl.Expr) -> pl.Expr:
@@ -18,8 +19,7 @@ def hazard_type(text: str | pl.Expr) -> pl.Expr:
 
 
 def _category_and_type(text: str | pl.Expr) -> pl.Expr:
-    column = pl.col(text) if isinstance(text, str) else text
-    ascii_text = _rewritten(column.cast(pl.String), rules.TO_ASCII)
+    ascii_text = _rewritten(as_expression(text).cast(pl.String), rules.TO_ASCII)
     tokens = _rewritten(ascii_text.str.to_lowercase(), rules.TO_STEMS).str.extract_all(rules.token_pattern())
     tag = pl.element().replace_strict(rules.tags(), default=rules.UNKNOWN_TAG, return_dtype=pl.String)
     return _rewritten(tokens.list.eval(tag).list.join(""), rules.PARSE).str.split(":")

@@ -188,6 +188,9 @@ def test_types_that_polars_lacks_and_parameters_in_any_form(empty):
         lambda house: house.leaderboard("d", where=pl.col("speed") > 3),
         lambda house: house.compare(["a"], "b", "d"),
         lambda house: drivehouse.open(3),
+        lambda house: udf.ade(np.zeros((3, 2)), np.zeros((3, 2))),
+        lambda house: udf.ade("path", "future", horizon=[1, 2]),
+        lambda house: udf.hazard_category(["a deer"]),
     ],
 )
 def test_a_mistaken_call_raises_the_products_own_error(empty, call):
