@@ -7,13 +7,14 @@
 
 import importlib
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from drivehouse.house import Warehouse
 from drivehouse.queries.errors import DrivehouseError, InputError
 from drivehouse.queries.report import Report
 
-__all__ = ["DrivehouseError", "InputError", "Report", "Warehouse", "open"]
+__all__ = ["DrivehouseError", "InputError", "Report", "Warehouse", "open", "score"]
 
 
 def open(folder: str | os.PathLike[str] | None = None, *, quiet: bool = False) -> Warehouse:
@@ -22,6 +23,39 @@ def open(folder: str | os.PathLike[str] | None = None, *, quiet: bool = False) -
     Notes about writes go to standard error unless `quiet`.
     """
     return Warehouse(folder, quiet=quiet)
+
+
+def score(
+    predicted: Any,
+    truth: Any,
+    *,
+    rate: float,
+    probabilities: Any = None,
+    horizon: float | None = None,
+    k: int | None = None,
+    metric: str | Sequence[str] | None = None,
+    truth_rate: float | None = None,
+    past: Any = None,
+) -> dict[str, Any]:
+    """The leaderboard's figures, such as ade and fde, for arrays. It needs no warehouse.
+
+    `truth` is (frames, points, 2) metres, with the first point at 1/`rate` s. `predicted` is the same, or
+    (frames, modes, points, 2) with optional (frames, modes) `probabilities`. A frame whose prediction is not finite
+    counts as constant velocity, from `past`, or else as standing still. `metric` names further metrics.
+    """
+    from drivehouse.house.array_scores import score_arrays
+
+    return score_arrays(
+        predicted,
+        truth,
+        rate=rate,
+        truth_rate=truth_rate,
+        probabilities=probabilities,
+        past=past,
+        horizon=horizon,
+        k=k,
+        metric=metric,
+    )
 
 
 def __getattr__(name: str) -> Any:

@@ -9,7 +9,11 @@ from drivehouse.queries.sqltext import Row
 if TYPE_CHECKING:
     import polars
 
+    from drivehouse.queries.paper_table import Layout
+    from drivehouse.queries.tables import Table
+
 SYNTHETIC_NOTE = "SYNTHETIC data: these figures say nothing about the real datasets."
+_MOST_HTML_ROWS = 200
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,6 +21,7 @@ class Report:
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
     sections: dict[str, list[Row]] = field(default_factory=dict)
+    layout: "Layout | None" = None  # How a paper prints the main rows.
 
     def section(self, name: str | None) -> list[Row]:
         """The rows of a further table, or the main rows for None."""
@@ -30,6 +35,23 @@ class Report:
 
         return polars.DataFrame(self.section(section), infer_schema_length=None)
 
+    def markdown(self, section: str | None = None) -> str:
+        """The main rows, or a section's, as a table. A leaderboard's is laid out for a paper, with a caption."""
+        from drivehouse.queries.typesetting import markdown
+
+        return markdown(self._table(section))
+
+    def latex(self, section: str | None = None) -> str:
+        """The same table as `markdown`, for the package booktabs."""
+        from drivehouse.queries.typesetting import latex
+
+        return latex(self._table(section))
+
+    def _table(self, section: str | None) -> "Table":
+        from drivehouse.queries.paper_table import paper_table
+
+        return paper_table(self.rows, self.layout) if self.layout and section is None else _plain(self.section(section))
+
     def __str__(self) -> str:
         import polars
 
@@ -42,5 +64,27 @@ class Report:
     def _repr_html_(self) -> str:
         from html import escape
 
-        sections = (f"<h4>{escape(name)}</h4>{self.pl(name)._repr_html_()}" for name in self.sections)
-        return "".join([self.pl()._repr_html_(), *sections, *(f"<p>{escape(note)}</p>" for note in self.notes)])
+        from drivehouse.queries.typesetting import html
+
+        def listing(rows: list[Row]) -> str:
+            more = f"<p>The first {_MOST_HTML_ROWS} of {len(rows):,} rows. .pl() has all.</p>"
+            return html(_plain(rows[:_MOST_HTML_ROWS])) + more * (len(rows) > _MOST_HTML_ROWS)
+
+        def folded(title: str, content: str) -> str:
+            return f"<details><summary>{escape(title)}</summary>{content}</details>"
+
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        sections = [folded(name, listing(rows)) for name, rows in self.sections.items() if rows]
+        if self.layout and len((table := self._table(None)).rows) <= _MOST_HTML_ROWS:
+            parts = [html(table), folded("all columns", listing(self.rows)), *sections, notes]
+        else:
+            parts = [listing(self.rows), *sections, notes]
+        # The classes keep a notebook from setting a name with dollar signs as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore" style="overflow-x: auto">{"".join(parts)}</div>'
+
+
+def _plain(rows: list[Row]) -> "Table":
+    from drivehouse.queries.tables import plain_table
+
+    names = list(rows[0]) if rows else []
+    return plain_table(names, ([row[name] for name in names] for row in rows), digits=4)

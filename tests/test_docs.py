@@ -41,6 +41,7 @@ def test_commands_and_python(page, own_demo, tmp_path):
     work = tmp_path / "work"
     for name, download in DOWNLOADS.items():
         shutil.copytree(own_demo.store.root / "demo-sources" / name, work / "downloads" / download)
+    shutil.copytree(own_demo.store.root / "demo-sources" / "experiment", work, dirs_exist_ok=True)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {
         "DRIVEHOUSE_DIR": str(own_demo.store.root),

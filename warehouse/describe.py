@@ -5,10 +5,11 @@ from drivehouse.queries.errors import unknown_name
 from drivehouse.queries.report import Report
 from drivehouse.queries.sqltext import Row, fetch_rows
 from drivehouse.warehouse.engine.fact_views import DATASETS
+from drivehouse.warehouse.engine.model_views import MODEL_VIEWS, MODELS, SUBMISSIONS
 from drivehouse.warehouse.engine.session import Session
-from drivehouse.warehouse.schema import MODELS, TABLES, Table
+from drivehouse.warehouse.schema import TABLES, Table
 
-_ALL_TABLES = {**TABLES, DATASETS.name: DATASETS, MODELS.name: MODELS}
+_ALL_TABLES = {**TABLES, DATASETS.name: DATASETS, MODELS.name: MODELS, SUBMISSIONS.name: SUBMISSIONS}
 # Where a view takes the meaning of a column that it does not describe itself: the first of these that has it.
 _COLUMN_HOMES = (
     "frames",
@@ -33,6 +34,8 @@ def describe(session: Session, name: str | None = None) -> Report:
         return Report(_overview(session), ["`drivehouse describe NAME` explains one of them."])
     definitions = {definition.name: definition for definition in public_definitions()}
     datasets = [dataset.name for dataset in session.snapshot.datasets]
+    if view := MODEL_VIEWS.get(name.lower()):
+        return _describe_table(view(session.snapshot)[0])
     if table := _ALL_TABLES.get(name.lower()):
         return _describe_table(table)
     if name in datasets:
@@ -56,7 +59,9 @@ def _overview(session: Session) -> list[Row]:
     for dataset in snapshot.datasets:
         about = f"{'SYNTHETIC. ' if dataset.synthetic else ''}Frames of {dataset.rows('scenes'):,} scenes."
         entries.append(("dataset", dataset.name, dataset.rows("frames"), about))
-    counts = {DATASETS.name: len(snapshot.datasets), MODELS.name: len(snapshot.submissions)}
+    counts = {DATASETS.name: len(snapshot.datasets)} | {
+        name: len(view(snapshot)[1]) for name, view in MODEL_VIEWS.items()
+    }
     for name, table in _ALL_TABLES.items():
         rows = counts.get(name, sum(file.rows for file in snapshot.files(name)))
         entries.append(("table", name, rows, table.description))

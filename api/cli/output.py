@@ -10,11 +10,12 @@ from typing import Any, TextIO
 
 from drivehouse.queries.report import Report
 from drivehouse.queries.sqltext import Row
+from drivehouse.queries.tables import plain_table, text_of
 from drivehouse.warehouse.results import Values, write_csv, write_json
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_MAX_NESTED_CHARACTERS = 60
 _MIN_WRAPPED_WIDTH = 30
+_TYPESET_FORMATS = ("markdown", "latex")
 
 
 def printable(text: str) -> str:
@@ -32,12 +33,19 @@ def note(text: str) -> None:
 
 
 def write_rows(names: Sequence[str], rows: Iterable[Values], output_format: str | None, stream: TextIO) -> None:
-    {"csv": write_csv, "json": write_json}.get(output_format or "", _write_table)(names, rows, stream)
+    if output_format in _TYPESET_FORMATS:
+        from drivehouse.queries import typesetting
+
+        stream.write(getattr(typesetting, output_format)(plain_table(names, rows)))
+    else:
+        {"csv": write_csv, "json": write_json}.get(output_format or "", _write_table)(names, rows, stream)
 
 
 def print_rows(rows: list[Row], output_format: str | None) -> None:
     names = list(rows[0]) if rows else []
-    fits_to_terminal = output_format in (None, "table") and {"model", "verdict"} & set(names) and sys.stdout.isatty()
+    fits_to_terminal = (
+        output_format in (None, "table") and {"model", "verdict", "runs"} & set(names) and sys.stdout.isatty()
+    )
     for number, block in enumerate(_column_blocks(rows) if fits_to_terminal else [names]):
         sys.stdout.write("\n" if number else "")
         write_rows(block, [[row[name] for name in block] for row in rows], output_format, sys.stdout)
@@ -60,8 +68,11 @@ def _column_blocks(rows: list[Row]) -> list[list[str]]:
 
 
 def print_report(report: Report, output_format: str | None, section: str | None = None) -> None:
-    """CSV and JSON hold one table: the main one, or the section that was asked for."""
-    print_rows(report.section(section), output_format)
+    """Any format but `table` holds one table: the main one, or the section that was asked for."""
+    if output_format in _TYPESET_FORMATS:
+        sys.stdout.write(getattr(report, output_format)(section))
+    else:
+        print_rows(report.section(section), output_format)
     others = {name: rows for name, rows in report.sections.items() if rows and section is None}
     if output_format in (None, "table"):
         for name, rows in others.items():
@@ -75,15 +86,7 @@ def print_report(report: Report, output_format: str | None, section: str | None 
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.6g}" if abs(value) < 1e5 else f"{value:.12g}"
-    if isinstance(value, list | tuple | dict):
-        parts = (f"{k}: {_cell(v)}" for k, v in value.items()) if isinstance(value, dict) else map(_cell, value)
-        text = ("{{{}}}" if isinstance(value, dict) else "[{}]").format(", ".join(parts))
-        return text if len(text) <= _MAX_NESTED_CHARACTERS else text[: _MAX_NESTED_CHARACTERS - 3] + "..."
-    if value is None or isinstance(value, bool):
-        return {None: "NULL", True: "true", False: "false"}[value]
-    return printable(str(value))
+    return printable(text_of(value))
 
 
 def _write_table(names: Sequence[str], rows: Iterable[Values], stream: TextIO) -> None:

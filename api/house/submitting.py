@@ -1,10 +1,16 @@
 """Methods that add a model's output, or corrections, to a dataset."""
 
-from collections.abc import Mapping
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 from drivehouse.house.base import Base
 from drivehouse.queries.report import Report
+
+if TYPE_CHECKING:
+    from drivehouse.ingest.submissions.options import Output
 
 
 class Submitting(Base):
@@ -15,6 +21,7 @@ class Submitting(Base):
         dataset: str,
         model: str | None = None,
         each: bool = False,
+        set: Mapping[str, object] | None = None,
         rate: float | None = None,
         map: Mapping[str, str] | None = None,
         variant: str | None = None,
@@ -30,19 +37,32 @@ class Submitting(Base):
         workers: int | None = None,
         scheduler: str | None = None,
     ) -> Report:
-        """Store a model's paths or answers, from files, folders, patterns, a data frame, a dict or a list of dicts."""
-        from drivehouse.ingest.parsing.conventions import Conventions
+        """Store a model's paths or answers, from files, folders, patterns, a data frame, a dict or a list of dicts.
+
+        In a pattern such as runs/{method}/seed{seed}.jsonl, each match is a model with those fields. `set` gives more.
+        """
+        arguments = SimpleNamespace(**locals())
         from drivehouse.ingest.running.executors import Placement
-        from drivehouse.ingest.submissions.options import SubmitOptions, outputs_of
         from drivehouse.ingest.submissions.submit import submit
 
-        conventions = Conventions.of_options(rate, points, scale, y_right=y_right, x_right=x_right, x_left=x_left)
-        options = SubmitOptions(dataset, task, variant, conventions, map or {}, append, replace, as_is)
-        outputs = outputs_of(data, model, each, options, self.notify)
-        return submit(self.store, outputs, Placement(workers, scheduler, self.notify))
+        return submit(self.store, outputs_for(arguments, self.notify), Placement(workers, scheduler, self.notify))
 
     def correct(self, data: Any, *, dataset: str = "counterfactual") -> Report:
         """Correct hazard categories, from rows of scene_id and category or a dict of them."""
         from drivehouse.ingest.submissions.corrections import correct
 
         return correct(self.store, data, dataset, self.notify)
+
+
+def outputs_for(given: SimpleNamespace, notify: Callable[[str], None]) -> list[Output]:
+    """From the arguments that `submit` and `score` share."""
+    from drivehouse.ingest.parsing.conventions import Conventions
+    from drivehouse.ingest.submissions.fields import checked_changes
+    from drivehouse.ingest.submissions.options import SubmitOptions, outputs_of
+
+    axes = {"y_right": given.y_right, "x_right": given.x_right, "x_left": given.x_left}
+    conventions = Conventions.of_options(given.rate, given.points, given.scale, **axes)
+    options = SubmitOptions(
+        given.dataset, given.task, given.variant, conventions, given.map or {}, given.append, given.replace, given.as_is
+    )
+    return outputs_of(given.data, given.model, given.each, options, notify, checked_changes(given.set))

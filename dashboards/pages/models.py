@@ -86,7 +86,8 @@ def _one_of(label: str, name: str, values: Sequence[str | None], resets: Sequenc
 
 def _choose_contest(source: Source) -> Contest:
     snapshot = source.snapshot
-    entrants = Counter(dataset for dataset, _ in {(each.dataset, each.model) for each in snapshot.submissions})
+    methods = {(each.dataset, each.fields.get("method", each.model)) for each in snapshot.submissions}
+    entrants = Counter(dataset for dataset, _ in methods)
     datasets = sorted(source.datasets(), key=lambda name: (-entrants[name], len(snapshot.dataset(name).facts.tasks)))
     of_task = ["truth", "horizon", "k", "board", "within", "model", "a", "b"]
     dataset = choose_dataset(datasets, ["task", "by", *of_task])

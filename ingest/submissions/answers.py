@@ -1,5 +1,6 @@
 """A model's answers: a class, the answer to a LLaVA question, or whether it saw a hazard."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -29,8 +30,8 @@ from drivehouse.warehouse.store.snapshot import Dataset
 
 _VERDICT_FIELDS, _TEXT_FIELDS = ("detected", "label", "probability"), ("text", "answer")
 ANSWER_FIELDS = (*_VERDICT_FIELDS, *_TEXT_FIELDS)
-FIELDS = ("task", "question_id", "id", "box", "category", "intent", "intent_prob", *ANSWER_FIELDS)
-CONTENT = ("label", "probability", "text", "box", "category")
+FIELDS = ("task", "question_id", "id", "box", "category", "action", "reason", "intent", "intent_prob", *ANSWER_FIELDS)
+CONTENT = ("label", "probability", "text", "box", "category", "action", "reason")
 _OFFICIAL_NAMES = {"intent": "label", "intent_prob": "probability"}
 _YES, _NO = ("true", "yes", "1", "1.0", "detected"), ("false", "no", "0", "0.0", "not_detected")
 
@@ -51,13 +52,14 @@ def parse_answers(
     tasks = _tasks(batch, dataset, options, mask(question_id.is_valid()) | is_official, faults)
     agent = text_field(batch, "agent", faults)
 
-    columns = dict.fromkeys(("variant", "agent", "question_id", "label", "category", "made_for"), null)
+    columns = dict.fromkeys(("variant", "agent", "question_id", "label", "category", "action", "made_for"), null)
     for task in tasks.unique().drop_null().to_pylist():
         rows = mask(pc.equal(tasks, task))
         own = {"variant": read_variants(batch, dataset, task, rows, options, faults, read)}
         if task == "hazard":
             own["label"] = _yes_or_no(pc.coalesce(said["detected"], said["label"]), probability, "detected")
-            own["category"] = translated(text_field(batch, "category"), lambda each: match_label(each, CATEGORIES))
+            own["category"] = translated(text_field(batch, "category"), _category)
+            own["action"] = _words(batch, "action")
         elif task == "crossing":
             own["label"] = pc.coalesce(
                 _label(said, task, rows, faults), _yes_or_no(said["label"], probability, "cross")
@@ -75,12 +77,10 @@ def parse_answers(
             }
         columns |= {name: pc.if_else(rows, values, columns[name]) for name, values in own.items()}
 
-    # Words for a category that is none of ours, such as "deer", are classed like any text.
-    own_words = pc.if_else(columns["category"].is_null(), text_field(batch, "category"), None)
-    text = pc.coalesce(said["text"], said["answer"], pc.if_else(pc.equal(tasks, "hazard"), own_words, None))
     unreadable = pc.if_else(columns["label"].is_null(), pc.coalesce(said["detected"], said["label"]), None)
     read.update(batch.names_of("scene_id"), batch.names_of("frame"), batch.names_of("agent"), ("task", "question_id"))
-    read.update(["id"] * (bare_id.null_count < len(batch)), ["box", "category"] * ("hazard" in dataset.facts.tasks))
+    read.update(["reason"], ["id"] * (bare_id.null_count < len(batch)))
+    read.update(["box", "category", "action"] * ("hazard" in dataset.facts.tasks))
     return np.arange(len(batch)), pa.table(
         columns
         | {
@@ -88,10 +88,26 @@ def parse_answers(
             "scene_id": scene_ids(batch, faults, required=mask(columns["question_id"].is_null())),
             "frame": whole_numbers(batch, "frame", faults),
             "probability": pa.array(probability, from_pandas=True),
-            "text": pc.coalesce(text, unreadable),
+            "text": pc.coalesce(said["text"], said["answer"], unreadable),
+            "reason": _words(batch, "reason"),
             "box": _boxes(batch if "hazard" in dataset.facts.tasks else replace(batch, columns={})),
         }
     )
+
+
+def _category(words: str) -> str | None:
+    """One of ours, else the model's own words, such as "deer"."""
+    return match_label(words, CATEGORIES) or words.strip() or None
+
+
+def _words(batch: Batch, name: str) -> pa.Array:
+    """Free text. A list or an object, such as ["brake", "steer left"], is kept as JSON."""
+    words = text_field(batch, name)
+    if (column := batch.column(name)) is None or not (is_larger := scalars(column)[1]).any():
+        return words
+    values = column if isinstance(column, list) else column.to_pylist()
+    dumped = [json.dumps(value, ensure_ascii=False, default=str) for value in values]
+    return pc.if_else(is_larger, pa.array(dumped, pa.string()), words)
 
 
 def _with_one_answer(

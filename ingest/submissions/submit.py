@@ -8,6 +8,7 @@ import numpy as np
 from drivehouse.ingest.running.executors import Placement
 from drivehouse.ingest.submissions import earlier, report
 from drivehouse.ingest.submissions.entry import Entry, matched_entries, write_entries
+from drivehouse.ingest.submissions.fields import with_fields
 from drivehouse.ingest.submissions.options import Output
 from drivehouse.ingest.submissions.refusals import require_sound_reading
 from drivehouse.queries.errors import DrivehouseError
@@ -15,24 +16,31 @@ from drivehouse.queries.report import Report
 from drivehouse.warehouse.scores import scores_key, with_current_scores
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.snapshot import DataFile, Scores, Snapshot, Submission
-from drivehouse.warehouse.store.transaction import Transaction, preparing
+from drivehouse.warehouse.store.transaction import Draft, Transaction, preparing
 
 _NAMED_MODELS = 8
+
+BaselineScores = dict[str, list[DataFile]]  # For the datasets that had none.
 
 
 def submit(store: Store, outputs: Sequence[Output], placement: Placement) -> Report:
     """Each output replaces, or adds to, its model's rows for the tasks and variants that it holds."""
     with preparing(store, placement.notify) as draft:
-        entries = matched_entries(draft, outputs, placement)
-        baselines = write_entries(draft, entries, placement)
-        for entry in entries:
-            require_sound_reading(entry)
+        entries, baselines = prepared(draft, outputs, placement)
         with draft.committing() as transaction:
             _require_same_datasets(entries, transaction.base)
             if _appends_to_changed(entries, draft.base, transaction.base):
                 baselines = write_entries(transaction, entries, placement)
             committed = _commit(transaction, entries, baselines)
         return report.report_of(store, entries, transaction.base, committed)
+
+
+def prepared(draft: Draft, outputs: Sequence[Output], placement: Placement) -> tuple[list[Entry], BaselineScores]:
+    entries = matched_entries(draft, outputs, placement)
+    baselines = write_entries(draft, entries, placement)
+    for entry in entries:
+        require_sound_reading(entry)
+    return entries, baselines
 
 
 def _require_same_datasets(entries: Sequence[Entry], base: Snapshot) -> None:
@@ -51,12 +59,43 @@ def _appends_to_changed(entries: Sequence[Entry], began_on: Snapshot, base: Snap
     )
 
 
-def _commit(transaction: Transaction, entries: Sequence[Entry], baselines: dict[str, list[DataFile]]) -> Snapshot:
-    base = transaction.base
-    added = [submission for entry in entries for submission in _submissions(transaction, entry)]
-    contents = replace(
+def _commit(transaction: Transaction, entries: Sequence[Entry], baselines: BaselineScores) -> Snapshot:
+    for entry in entries:
+        if not entry.output.options.replace:
+            _require_nothing_lost(transaction, entry)
+    contents = with_current_scores(transaction, with_entries(transaction.base, entries, baselines))
+    models = list(dict.fromkeys(entry.output.model for entry in entries))
+    named = ", ".join(models) if len(models) <= _NAMED_MODELS else f"{len(models)} models"
+    return transaction.commit(
+        contents, f"submit {named} for {', '.join(dict.fromkeys(e.dataset.name for e in entries))}"
+    )
+
+
+def _require_nothing_lost(transaction: Transaction, entry: Entry) -> None:
+    output = entry.output
+    for board, written in entry.written.items():
+        if not (written.tally.total() and (before := earlier.held_as(transaction.base, entry.submissions[board]))):
+            continue
+        for name, value in output.fields.items() if output.is_named_by_pattern else ():
+            if value is not None and str(held := before.fields.get(name, value)) != str(value):
+                template = "/".join(f"{{{each}}}" for each, own in output.fields.items() if own is not None)
+                raise DrivehouseError(
+                    f"{output.origin} would be named '{output.model}', as is a model whose {name} is {held}, not "
+                    f"{value}. Name the models by all their fields, with --model '{template}'; or add --replace."
+                )
+        if not output.options.append:
+            earlier.require_nothing_lost(
+                transaction.store, output, before, entry.items, np.concatenate(written.answered)
+            )
+
+
+def with_entries(base: Snapshot, entries: Sequence[Entry], baselines: BaselineScores) -> Snapshot:
+    added = [submission for entry in entries for submission in _submissions(base, entry)]
+    submissions = list({each.key: each for each in (*base.submissions, *added)}.values())
+    changes = {(entry.output.model, entry.dataset.name): entry.output.fields for entry in entries}
+    return replace(
         base,
-        submissions=tuple({each.key: each for each in (*base.submissions, *added)}.values()),
+        submissions=with_fields(submissions, base.submissions, changes),
         datasets=tuple(
             replace(each, scores=Scores(scores_key(each), tuple(baselines[each.name])))
             if each.name in baselines
@@ -64,24 +103,16 @@ def _commit(transaction: Transaction, entries: Sequence[Entry], baselines: dict[
             for each in base.datasets
         ),
     )
-    models, datasets = (list(dict.fromkeys(getattr(each, name) for each in added)) for name in ("model", "dataset"))
-    named = ", ".join(models) if len(models) <= _NAMED_MODELS else f"{len(models)} models"
-    return transaction.commit(with_current_scores(transaction, contents), f"submit {named} for {', '.join(datasets)}")
 
 
-def _submissions(transaction: Transaction, entry: Entry) -> Iterator[Submission]:
-    options = entry.output.options
+def _submissions(base: Snapshot, entry: Entry) -> Iterator[Submission]:
     for board, written in entry.written.items():
         if not written.tally.total():
             continue
         made_for = min(written.made_for, default=None)
         submission = replace(entry.submissions[board], files=written.files, modes=written.modes, made_for=made_for)
-        before = earlier.held_as(transaction.base, submission)
-        if before and options.append:
+        if entry.output.options.append and (before := earlier.held_as(base, submission)):
             yield earlier.appended(before, submission)
-            continue
-        if before and not options.replace:
-            answered = np.concatenate(written.answered)
-            earlier.require_nothing_lost(transaction.store, entry.output, before, entry.items, answered)
-        scores = Scores(scores_key(entry.dataset, written.files), written.score_files) if entry.reading else None
-        yield replace(submission, scores=scores)
+        else:
+            scores = Scores(scores_key(entry.dataset, written.files), written.score_files) if entry.reading else None
+            yield replace(submission, scores=scores)

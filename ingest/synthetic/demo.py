@@ -7,7 +7,7 @@ from drivehouse.ingest.running.executors import Placement
 from drivehouse.ingest.running.given_paths import sources_at
 from drivehouse.ingest.running.runner import IngestOptions, ingest
 from drivehouse.ingest.submissions.submit import submit
-from drivehouse.ingest.synthetic import counterfactual, dreamer, evaluation, models, psi, simlingo
+from drivehouse.ingest.synthetic import counterfactual, dreamer, evaluation, experiment, models, psi, simlingo
 from drivehouse.ingest.synthetic.own_files import files_in, listed_files, replace_own_files
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.evaluation.leaderboard import leaderboard
@@ -47,11 +47,12 @@ def build_demo(store: Store, scale: float, seed: int, notify: Notify) -> Report:
             replace_own_files(folder, old, transaction.scratch / "new")
             recipe.write_text(wanted)
     notify("Ingesting them")
-    ingest(store, sources_at([folder / name for name in _SOURCES]), IngestOptions(replace=True))
+    truth, checkpoints = experiment.write(folder / experiment.NAME, scale, seed)
+    ingest(store, [*sources_at([folder / name for name in _SOURCES]), *truth], IngestOptions(replace=True))
     notify("Submitting synthetic models")
     with Session(store) as session:
         outputs = models.write(folder / "models", session, seed)
-    submit(store, outputs, Placement(notify=notify))
+    submit(store, [*outputs, *checkpoints], Placement(notify=notify))
     return _headlines(store)
 
 

@@ -23,6 +23,7 @@ _VOTES = """
     SELECT scene_id, frame, task, agent, coalesce(min(label), 'not_sure') AS label
     FROM intents WHERE dataset = ? AND coalesce(annotator_order, 0) = 0 GROUP BY ALL ORDER BY ALL"""
 _HAZARDS = "FROM hazards WHERE dataset = 'counterfactual' AND edit_status = 'ok' ORDER BY scene_id"
+_ACTIONS = {True: "Slow down, and be ready to stop.", False: "Keep going; there is no need to brake."}
 
 
 def _output(file: Path, model: str, dataset: str, rate_hz: float | None = None) -> Output:
@@ -131,8 +132,14 @@ def _class_answers(rng: np.random.Generator, items: list[Row], skill: float) -> 
 
 def _hazard_answers(rng: np.random.Generator, hazards: list[Row], skill: float) -> Iterator[Row]:
     for hazard in hazards:
-        yield _key(hazard) | {"variant": "original", "detected": bool(rng.random() > (1 + skill) / 2)}
+        is_alarmed = bool(rng.random() > (1 + skill) / 2)
+        yield _key(hazard) | {"variant": "original", "detected": is_alarmed, "action": _ACTIONS[is_alarmed]}
         seen = hazard if rng.random() < skill else hazards[rng.integers(len(hazards))]
         box_px = np.array(hazard["mask_box"]) + np.tile(rng.normal(0, 15 * (1 - skill), 2), 2)
         details = {"text": seen["description"], "box": box_px.round().tolist()} if rng.random() < skill else {}
-        yield _key(hazard) | {"variant": "edited", "detected": bool(details), **details}
+        yield _key(hazard) | {
+            "variant": "edited",
+            "detected": bool(details),
+            "action": _ACTIONS[bool(details)],
+            **details,
+        }

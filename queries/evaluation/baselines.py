@@ -7,8 +7,7 @@ import numpy as np
 
 from drivehouse.queries.evaluation.path_columns import PathColumn
 from drivehouse.queries.metrics import Array, Points
-
-_MIN_STEERING_SPEED_MPS = 0.5  # Slower steps have no reliable direction.
+from drivehouse.queries.metrics._travel import MIN_MOVING_SPEED_MPS
 
 
 class Motion:
@@ -34,7 +33,7 @@ class Motion:
         turned = self._step("heading", 1)
         by_heading = np.arctan2(np.sin(turned), np.cos(turned)) / dt2
         by_steps = np.arctan2(dx1 * dy2 - dy1 * dx2, dx1 * dx2 + dy1 * dy2) / ((dt1 + dt2) / 2)
-        steers = np.minimum(np.hypot(dx1, dy1) / dt1, np.hypot(dx2, dy2) / dt2) >= _MIN_STEERING_SPEED_MPS
+        steers = np.minimum(np.hypot(dx1, dy1) / dt1, np.hypot(dx2, dy2) / dt2) >= MIN_MOVING_SPEED_MPS
         return np.where(np.isnan(by_heading), np.where(steers, by_steps, 0), by_heading)
 
 

@@ -1,7 +1,7 @@
 """Scoring of class answers: crossing, speed, direction, lane change and bypass."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 
 import numpy as np
@@ -9,11 +9,17 @@ import numpy as np
 from drivehouse.queries.evaluation.groups import Group, Tally, groups_of
 from drivehouse.queries.evaluation.intervals import Sample, Totals
 from drivehouse.queries.evaluation.scoring import Figure, Scoring
+from drivehouse.queries.evaluation.selection import Frames, select_frames
 from drivehouse.queries.labels import TASK_LABELS
 from drivehouse.queries.metrics import SHARE, Array
 from drivehouse.queries.sqltext import Row, given, literal, report_sql
 
 EITHER_SIDE, NO_ANSWER = "either_side", "no_answer"
+_FIGURES = {
+    "accuracy": "The share of right answers.",
+    "mean_class_recall": "The mean recall of the classes in the truth.",
+    "macro_f1": "The mean F1 of the classes in the truth.",
+}
 _TRUTH_NOTES = {
     "votes": "Truth 'votes': the annotators' commonest label, of cross, not_cross and not_sure.",
     "official": "Truth 'official': the PSI benchmark's rows, where a frame that nobody has labelled is a crossing.",
@@ -62,6 +68,10 @@ class ClassScoring(Scoring):
     board_name = "truth"
     no_truth_means = "items on which annotators tie or have not voted yet"
 
+    @cached_property
+    def stated_frames(self) -> Frames:
+        return select_frames(self.warehouse, self.name, self.selection, class_task=self.task)
+
     @property
     def classes(self) -> tuple[str, ...]:
         return TASK_LABELS[self.task]
@@ -75,8 +85,8 @@ class ClassScoring(Scoring):
         return (*self.classes, NO_ANSWER)
 
     def all_figures(self) -> Iterable[Figure]:
-        names = ("accuracy", "mean_class_recall", "macro_f1")
-        return (Figure(name, SHARE, False, "is_right", partial(self._sample, name)) for name in names)
+        for name, description in _FIGURES.items():
+            yield Figure(name, SHARE, False, "is_right", description, partial(self._sample, name))
 
     def _counts(self, group: Group) -> dict[str, Array]:
         """Each cell of the confusion matrix, by scene."""
@@ -88,7 +98,7 @@ class ClassScoring(Scoring):
     def _sample(self, name: str, group: Group) -> Sample:
         scenes, positions = group.scenes
         totals = {"n": np.bincount(positions)} | self._counts(group)
-        return Sample(scenes, totals, partial(class_metric, name, self.classes))
+        return Sample.of(scenes, totals, partial(class_metric, name, self.classes))
 
     def baselines(self) -> tuple[str, ...]:
         return ("majority_class",)
@@ -110,8 +120,11 @@ class ClassScoring(Scoring):
     def measure(self, group: Group) -> Row:
         row: Row = {}
         for figure in self.all_figures():
-            row |= figure.with_interval(group)
+            row |= figure.with_interval(figure.sample(group))
         return row | {status: group.count(status) for status in ("missing", "unreadable")}
+
+    def protocol(self) -> list[str]:
+        return [f"Task {self.task}: a missing or unreadable answer is wrong."]
 
     def definitions(self) -> list[str]:
         made_for = sorted(row["made_for"] or "votes" for row in self.submissions)

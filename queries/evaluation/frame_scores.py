@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from drivehouse.queries.evaluation.baselines import PATH_BASELINES, Motion, constant_velocity
-from drivehouse.queries.evaluation.path_columns import TOLERANCE_S, PathColumn, positions_at
-from drivehouse.queries.metrics import Array, Forecasts, Metric, Points
+from drivehouse.queries.evaluation.path_columns import PathColumn, positions_at
+from drivehouse.queries.metrics import TOLERANCE_S, Array, Forecasts, Metric, Points
 
 STATUSES = ("ok", "missing", "invalid", "too_short", "no_truth")
 _OK, _MISSING, _INVALID, _TOO_SHORT, _NO_TRUTH = range(len(STATUSES))
 _POINTS_PER_BLOCK = 100_000  # So that the work stays in the processor's cache.
+
+AsGiven = Callable[[Array], tuple[Array, Points]]
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Answers:
     # For frames with equally many valid modes, and their truth's times: (frames, modes, times) points, and
     # (frames, modes) probabilities.
     at: Callable[[Array, Array], tuple[Points, Array]]
+    as_given: AsGiven | None = None  # For such frames: see Forecasts.own_points.
 
 
 class Truth:
@@ -53,13 +57,22 @@ class Truth:
         end_s[answered] = np.minimum.reduceat(paths.point("t", -1)[kept], firsts[answered])
         has_probabilities[answered] = ~np.isnan(probabilities[kept[firsts[answered]]])
 
+        def rows_of(frames: Array) -> Array:
+            return np.asarray(kept[firsts[frames, None] + np.arange(modes[frames[0]])])
+
+        def as_given(frames: Array) -> tuple[Array, Points]:
+            rows = rows_of(frames)
+            times_s, *points = paths.padded(rows.ravel())
+            times_s = np.where(np.arange(times_s.shape[1]) < paths.lengths[rows].reshape(-1, 1), times_s, np.nan)
+            return times_s.reshape(*rows.shape, -1), Points(*(values.reshape(*rows.shape, -1) for values in points))
+
         def at(frames: Array, times_s: Array) -> tuple[Points, Array]:
-            rows = kept[firsts[frames, None] + np.arange(modes[frames[0]])]
+            rows = rows_of(frames)
             times_s = times_s if len(times_s) == 1 else times_s.repeat(rows.shape[1], axis=0)
             points = positions_at(paths.padded(rows.ravel()), times_s)
             return Points(*(values.reshape(*rows.shape, -1) for values in points)), probabilities[rows]
 
-        return Answers(modes, end_s, has_probabilities, int(paths.lengths.max(initial=0)), at)
+        return Answers(modes, end_s, has_probabilities, int(paths.lengths.max(initial=0)), at, as_given)
 
     def score(
         self, answers: Answers, frames: Array, horizons_s: Sequence[float], metrics: Sequence[Metric]
@@ -87,13 +100,15 @@ class Truth:
         for is_answered in (True, False):
             wanted = [(status == _OK) == is_answered for status in statuses]
             wanted = [each & (status != _NO_TRUTH) for each, status in zip(wanted, statuses, strict=True)]
+            measured = [metric for metric in metrics if is_answered or not metric.skips_failures]
+            as_given = answers.as_given if is_answered else None
             for block in self._blocks(frames[np.any(wanted, axis=0)[frames]], answers if is_answered else None):
                 whole = self._forecasts(block, answers if is_answered else None)
                 for horizon_s, is_wanted, filled in zip(horizons_s, wanted, columns, strict=True):
                     within = (whole.times_s <= horizon_s + TOLERANCE_S).sum(axis=1)
                     points = np.minimum(within, self.paths.lengths[block]) * is_wanted[block]
-                    for rows, forecasts in _cut(whole, points):
-                        for metric in metrics:
+                    for rows, forecasts in _cut(whole, points, block, as_given):
+                        for metric in measured:
                             filled[metric.column][block[rows]] = metric.values(forecasts)
         return [
             {name: values[frames] for name, values in ({"status": status, "k": answers.modes} | filled).items()}
@@ -122,11 +137,14 @@ def _only_mode(points: Points) -> tuple[Points, Array]:
     return Points(points.x_m[:, None], points.y_m[:, None]), np.ones((len(points.x_m), 1))
 
 
-def _cut(whole: Forecasts, points: Array) -> Iterator[tuple[Array | slice, Forecasts]]:
+def _cut(
+    whole: Forecasts, points: Array, frames: Array, as_given: AsGiven | None
+) -> Iterator[tuple[Array | slice, Forecasts]]:
     """The frames that have each number of scored points, with only those points. A frame with none is left out."""
     times_s = np.broadcast_to(whole.times_s, whole.truth.x_m.shape)
     for count in np.flatnonzero(np.bincount(points)[1:]) + 1:
         rows = slice(None) if (points == count).all() else np.flatnonzero(points == count)
         truth, predicted = (Points(*(each[rows, ..., :count] for each in xy)) for xy in (whole.truth, whole.predicted))
         probabilities = None if whole.probabilities is None else whole.probabilities[rows]
-        yield rows, Forecasts(times_s[rows, :count], truth, predicted, probabilities)
+        own = partial(as_given, frames[rows]) if as_given else None
+        yield rows, Forecasts(times_s[rows, :count], truth, predicted, probabilities, own)

@@ -56,9 +56,14 @@ class Group:
         distinct, positions = np.unique(scene[starts], return_inverse=True)
         return distinct, positions.repeat(np.diff(starts, append=len(scene)))
 
+    @cached_property
+    def samples(self) -> dict[str, Sample | None]:
+        """Those of its figures that were computed so far."""
+        return {}
+
     def sample_of_mean(self, values: Array) -> Sample:
         scenes, positions = self.scenes
-        return Sample(scenes, {"n": np.bincount(positions), "value": np.bincount(positions, values)}, ratio("value"))
+        return Sample.of(scenes, {"n": np.bincount(positions), "value": np.bincount(positions, values)}, ratio("value"))
 
 
 def tally(connection: Connection, items: str, keys: Sequence[str]) -> list[Tally]:

@@ -1,31 +1,62 @@
 """Scoring of a model's answers on pairs of original and edited images."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, partial
+
+import numpy as np
 
 from drivehouse.queries.evaluation.groups import Group, Tally, groups_of, number_sql, tally
+from drivehouse.queries.evaluation.intervals import Sample
 from drivehouse.queries.evaluation.scoring import Figure, Scoring
 from drivehouse.queries.evaluation.trajectories import plan_change_section
 from drivehouse.queries.metrics import SHARE
-from drivehouse.queries.sqltext import Row, given, literal, report_sql
+from drivehouse.queries.sqltext import Row, fetch_value, given, literal, report_sql
 
 
-def _rate(name: str, column: str, *, less_is_better: bool = False) -> Figure:
-    return Figure(name, SHARE, less_is_better, column, lambda group: group.sample_of_mean(group.columns[column]))
+def _sample(column: str, group: Group) -> Sample | None:
+    has_value = ~np.isnan(group.columns[column])
+    if not has_value.any():
+        return None
+    group = group.only(has_value)
+    return group.sample_of_mean(group.columns[column])
+
+
+def _rate(name: str, column: str, description: str, *, less_is_better: bool = False) -> Figure:
+    return Figure(name, SHARE, less_is_better, column, description, partial(_sample, column))
+
+
+_RATES = (
+    _rate("pair_accuracy", "is_right", "The share of pairs with both images right."),
+    _rate("detection_rate", "detected", "The share of edited images with a hazard reported."),
+    _rate("false_alarm_rate", "false_alarm", "The share of originals with a hazard reported.", less_is_better=True),
+)
+_DETAILS = (
+    _rate("category_accuracy", "is_category_right", "The share of edits that were detected, in the right category."),
+    _rate("box_iou", "box_iou", "The mean intersection over union with the mask; 0 where undetected."),
+)
+_ACTIONS = (
+    _rate("turned_cautious", "turned_cautious", "The share of pairs with a cautious action on the edit alone."),
+    _rate("cautious_on_edited", "cautious_on_edited", "The share of edited images with a cautious action."),
+    _rate("cautious_on_original", "cautious_on_original", "The same share of originals.", less_is_better=True),
+)
 
 
 class HazardScoring(Scoring):
     board_name = "variant"
 
     def all_figures(self) -> Iterable[Figure]:
-        yield _rate("pair_accuracy", "is_right")
-        yield _rate("detection_rate", "detected")
-        yield _rate("false_alarm_rate", "false_alarm", less_is_better=True)
+        return *_RATES, *_DETAILS, *_ACTIONS
+
+    @cached_property
+    def _has_actions(self) -> bool:
+        any_action = "SELECT true FROM answers WHERE dataset = ? AND action IS NOT NULL LIMIT 1"
+        return bool(fetch_value(self.warehouse, any_action, [self.name]))
 
     def plain_sql(self) -> str:
         return given(report_sql("hazard_items"), scored=f"FROM hazard_scores WHERE dataset = {literal(self.name)}")
 
     def columns(self) -> Mapping[str, str]:
-        names = ("is_right", "answered", "missing", "detected", "false_alarm", "is_category_right", "box_iou")
+        names = ("answered", "missing", "unread_actions", *(figure.column for figure in self.all_figures()))
         return {name: number_sql(name) for name in names}
 
     def coverage(self, group: Group) -> float:
@@ -33,15 +64,17 @@ class HazardScoring(Scoring):
 
     def measure(self, group: Group) -> Row:
         row: Row = {}
-        for figure in self.all_figures():
-            row |= figure.with_interval(group)
+        for figure in (*_RATES, *_DETAILS, *(_ACTIONS if self._has_actions else ()), *self.figures):
+            if figure in (*_RATES, _ACTIONS[0], *self.figures):
+                row |= figure.with_interval(figure.sample(group))
+            else:
+                row[figure.name] = group.mean(figure.column)
         answered, missing = (int(group.columns[name].sum()) for name in ("answered", "missing"))
-        return row | {
-            "category_accuracy": group.mean("is_category_right"),
-            "box_iou": group.mean("box_iou"),
-            "missing": missing,
-            "unreadable": 2 * group.items - answered - missing,
-        }
+        row |= {"missing": missing, "unreadable": 2 * group.items - answered - missing}
+        return row | ({"unread_actions": int(group.columns["unread_actions"].sum())} if self._has_actions else {})
+
+    def protocol(self) -> list[str]:
+        return ["A frame is a pair of an original and an edited image. A missing or unreadable answer is wrong."]
 
     def definitions(self) -> list[str]:
         return [
@@ -50,6 +83,11 @@ class HazardScoring(Scoring):
             "so on an original it is a false alarm.",
             "category_accuracy and box_iou are over all edited images: an undetected hazard scores 0. An answer's "
             "category is the one that it gives, else hazard_category() of its text.",
+            *[
+                "turned_cautious is the share of pairs whose action is cautious on the edit and not on the original, "
+                "by keywords. An action that is missing, or among the unread_actions, makes no such pair."
+            ]
+            * self._has_actions,
         ]
 
     def sections(self, items: str, tallies: Sequence[Tally]) -> dict[str, list[Row]]:

@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drivehouse.queries.metrics import Array, Points
-
-TOLERANCE_S = 0.001
+from drivehouse.queries.metrics import TOLERANCE_S, Array, Points
 
 
 class Padded(NamedTuple):

@@ -11,9 +11,11 @@ from drivehouse.queries.errors import DrivehouseError, unknown_name
 from drivehouse.queries.evaluation.groups import Group, Tally, tally
 from drivehouse.queries.evaluation.intervals import Estimate, Interval, Sample, with_interval
 from drivehouse.queries.evaluation.selection import Frames, Selection, select_frames
+from drivehouse.queries.evaluation.student import ERROR_RATE
 from drivehouse.queries.facts import TRAINING, Facts
 from drivehouse.queries.labels import CROSSING_TRUTHS, TASKS
 from drivehouse.queries.metrics import SHARE, Metric
+from drivehouse.queries.model_fields import Fields
 from drivehouse.queries.report import SYNTHETIC_NOTE
 from drivehouse.queries.sqltext import Connection, Row, fetch_rows, kept, literal
 
@@ -32,6 +34,11 @@ class Rules:
     k: int | None = None
     common: bool = False
     metrics: tuple[str, ...] = ()  # The first ranks.
+    models: tuple[str, ...] = ()  # Patterns. None means all.
+    group: tuple[str, ...] = ()  # Fields. The models that agree in them are the runs of one row.
+    against: str | None = None
+    best: str | None = None  # The field that tells a run's checkpoints apart.
+    best_on: str | None = None
 
     def __post_init__(self) -> None:
         if self.task not in (None, *TASKS):
@@ -42,6 +49,12 @@ class Rules:
             raise DrivehouseError("--horizon must be a number of seconds above 0.")
         if self.k is not None and self.k < 1:
             raise DrivehouseError("--k must be 1 or more.")
+        if self.best_on and not self.best:
+            raise DrivehouseError("--best-on needs --best FIELD, such as --best step.")
+        if self.best in self.group:
+            raise DrivehouseError(
+                f"--best {self.best} leaves one {self.best} of each run, so drop --group {self.best}."
+            )
 
 
 class Run(NamedTuple):
@@ -61,7 +74,12 @@ class PathRequest:
 class Warehouse(Connection, Protocol):
     """A session: its views, and what SQL alone cannot give."""
 
+    @property
+    def provenance(self) -> str: ...
+
     def facts(self, dataset: str) -> Facts: ...
+
+    def model_fields(self, dataset: str) -> Mapping[str, Fields]: ...
 
     def path_baselines(self, dataset: str) -> tuple[str, ...]: ...
 
@@ -76,16 +94,25 @@ class Figure:
     unit: str
     less_is_better: bool
     column: str  # Each item's own value, by which two models are compared on it.
-    sample: Callable[[Group], Sample | None]  # None where the model has no such figure.
+    description: str
+    sample_of: Callable[[Group], Sample | None]  # None where the model has no such figure.
 
-    def with_interval(self, group: Group) -> Row:
-        if (sample := self.sample(group)) is None:
+    def sample(self, group: Group) -> Sample | None:
+        if self.name not in group.samples:
+            group.samples[self.name] = self.sample_of(group)
+        return group.samples[self.name]
+
+    def with_interval(self, sample: Sample | None) -> Row:
+        if sample is None:
             return with_interval(self.name, None, (None, None))
         estimate = sample.estimate()
         return with_interval(self.name, estimate.value, estimate.share() if self.unit == SHARE else estimate.positive())
 
-    def of_difference(self, estimate: Estimate) -> Interval:
-        return estimate.of_shares() if self.unit == SHARE else estimate.symmetric()
+    def of_difference(self, estimate: Estimate, error_rate: float = ERROR_RATE) -> Interval:
+        return estimate.of_shares(error_rate) if self.unit == SHARE else estimate.symmetric(error_rate)
+
+    def p_value(self, difference: Estimate) -> float | None:
+        return (difference.widened_for_shares() if self.unit == SHARE else difference).p_value()
 
 
 class Scoring(ABC):
@@ -105,7 +132,7 @@ class Scoring(ABC):
         self.name: str = dataset["dataset"]
         self.facts = warehouse.facts(self.name)
         self.submissions = fetch_rows(
-            warehouse, f"FROM models WHERE dataset = {literal(self.name)} AND task = {literal(task)} ORDER BY ALL"
+            warehouse, f"FROM submissions WHERE dataset = {literal(self.name)} AND task = {literal(task)} ORDER BY ALL"
         )
         self._remarks: list[str] = []
         known = {figure.name: figure for figure in self.all_figures()}
@@ -151,6 +178,16 @@ class Scoring(ABC):
     @abstractmethod
     def definitions(self) -> list[str]:
         """The notes that the figures rest on."""
+
+    @abstractmethod
+    def protocol(self) -> list[str]:
+        """The gist of those, for a caption."""
+
+    def shown_figures(self, rows: Sequence[Row]) -> list[Figure]:
+        """Those of a paper's table: the ones that were asked for, else all that these rows have."""
+        if self.rules.metrics:
+            return self.figures
+        return [each for each in self.all_figures() if any(row.get(each.name) is not None for row in rows)]
 
     def sections(self, items: str, tallies: Sequence[Tally]) -> dict[str, list[Row]]:
         return {}
@@ -287,7 +324,14 @@ def tidy(rows: Sequence[Row], selection: Selection) -> list[Row]:
     for number, by in enumerate(selection.slices):
         if f"by_{number}" in shown:
             shown[f"by_{number}"] = by if by not in names else f"slice_{number + 1}" if number else "slice"
-    return [{title: rounded(row.get(name)) for name, title in shown.items()} for row in rows]
+    return [
+        {title: (_significant if name == "p_value" else rounded)(row.get(name)) for name, title in shown.items()}
+        for row in rows
+    ]
+
+
+def _significant(value: float | None) -> float | None:
+    return None if value is None else float(f"{value:.8g}")
 
 
 def rounded(value: Any) -> Any:

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from drivehouse.queries.errors import unknown_name
-from drivehouse.queries.sqltext import Connection, expression, fetch_rows, kept, literal, quote_name
+from drivehouse.queries.sqltext import Connection, expression, fetch_rows, given, kept, literal, quote_name, report_sql
+
+_AGREEMENT = re.compile(r"\bagreement\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,9 @@ class Frames:
     """A query for the selected frames: their `keys`, split, and slice, which is a struct of the values of `by`."""
 
     sql: str
-    keys: tuple[str, ...]  # As few as tell them apart: none for a whole dataset, up to scene_id, frame and side.
+    keys: tuple[
+        str, ...
+    ]  # As few as tell them apart: none for a whole dataset, up to scene_id, frame, and side or agent.
     parameters: Mapping[str, object] = field(default_factory=dict)
 
     def of(self, rows: str, side: str = "side") -> str:
@@ -55,10 +59,22 @@ class Frames:
         return replace(self, sql=kept(connection, self.sql, self.parameters), parameters={})
 
 
-def select_frames(connection: Connection, dataset: str, selection: Selection, *, by_side: bool = False) -> Frames:
-    """With `by_side`, a row is one of a frame's candidates, whose columns may be named too."""
+def splits_of(connection: Connection, dataset: str) -> list[str | None]:
+    listed = fetch_rows(
+        connection, f"SELECT DISTINCT split FROM scenes WHERE dataset = {literal(dataset)} ORDER BY ALL"
+    )
+    return [row["split"] for row in listed]
+
+
+def select_frames(
+    connection: Connection, dataset: str, selection: Selection, *, by_side: bool = False, class_task: str | None = None
+) -> Frames:
+    """With `by_side`, a row is one of a frame's candidates, whose columns may be named too.
+
+    With `class_task`, the annotators' `agreement` may be named, and a row is then one of a frame's agents.
+    """
     of_dataset = f"dataset = {literal(dataset)}"
-    splits = [row["split"] for row in fetch_rows(connection, f"SELECT DISTINCT split FROM scenes WHERE {of_dataset}")]
+    splits = splits_of(connection, dataset)
     if unknown := [name for name in selection.splits if name not in splits]:
         raise unknown_name(f"split of {dataset}", unknown[0], filter(None, splits))
     keys: tuple[str, ...] = ("scene_id", "frame")
@@ -69,6 +85,16 @@ def select_frames(connection: Connection, dataset: str, selection: Selection, *,
         others = ", ".join(f"samples.{quote_name(name)}" for name in _columns(connection, "samples") if name not in own)
         joined = "candidates JOIN samples USING (dataset, scene_id, frame)"
         rows, keys = f"(SELECT candidates.*, {others} FROM {joined}) AS samples", (*keys, "side")
+    elif class_task and _AGREEMENT.search(" ".join([*selection.where, *selection.by])):
+        # This also hides another dataset's own field of that name.
+        agreed = given(
+            report_sql("agreements"),
+            items=f"FROM _class_truths({literal(dataset)}, {literal(class_task)})",
+            votes=f"FROM intent_votes WHERE {of_dataset} AND task = {literal(class_task)}",
+        )
+        others = "COLUMNS(lambda name: name NOT IN ('agent', 'agreement'))"
+        joined = f"(SELECT {others} FROM samples) JOIN ({agreed}) USING (scene_id, frame)"
+        rows, keys = f"(FROM {joined}) AS samples", (*keys, "agent")
     else:
         rows = "samples"
     parts = [f"by_{number}: {_slice(connection, rows, name)}" for number, name in enumerate(selection.slices)]

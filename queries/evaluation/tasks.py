@@ -30,7 +30,7 @@ def scorings_for(warehouse: Warehouse, names: Sequence[str], selection: Selectio
 
 def _default_task(warehouse: Warehouse, dataset: str) -> str:
     """Trajectories, unless only other tasks were submitted."""
-    submitted = fetch_rows(warehouse, f"SELECT DISTINCT task FROM models WHERE dataset = {literal(dataset)}")
+    submitted = fetch_rows(warehouse, f"SELECT DISTINCT task FROM submissions WHERE dataset = {literal(dataset)}")
     tasks = sorted(row["task"] for row in submitted) or [next(iter(warehouse.facts(dataset).tasks))]
     if "trajectory" in tasks:
         return "trajectory"

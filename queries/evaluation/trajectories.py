@@ -51,7 +51,17 @@ class TrajectoryScoring(Scoring):
         return list(dict.fromkeys([*(registry()[figure.name] for figure in self.figures), *default_metrics()]))
 
     def all_figures(self) -> Iterable[Figure]:
-        return (Figure(m.name, m.unit, m.less_is_better, m.column, partial(_sample, m)) for m in registry().values())
+        for each in registry().values():
+            yield Figure(
+                each.name, each.unit, each.less_is_better, each.column, each.description, partial(_sample, each)
+            )
+
+    def shown_figures(self, rows: Sequence[Row]) -> list[Figure]:
+        """With one mode, several default metrics say the same."""
+        figures = super().shown_figures(rows)
+        if self.rules.metrics or any((row["k"] or 0) > 1 for row in rows):
+            return figures
+        return [figure for figure in figures if not registry()[figure.name].is_for_modes]
 
     @cached_property
     def _baselines(self) -> tuple[str, ...]:
@@ -88,7 +98,7 @@ class TrajectoryScoring(Scoring):
     def measure(self, group: Group) -> Row:
         row: Row = {}
         for figure in self.figures:
-            row |= figure.with_interval(group)
+            row |= figure.with_interval(figure.sample(group))
         for metric in self.metrics[len(self.figures) :]:
             if (value := _value(metric, group)) is not None:
                 row[metric.name] = value
@@ -117,13 +127,22 @@ class TrajectoryScoring(Scoring):
                 )
         return super().why_nothing(without_truth, at)
 
-    def definitions(self) -> list[str]:
+    @property
+    def _failures(self) -> str:
         fallback = "the constant-velocity baseline" if self.baselines() else "standing still (there is no past)"
+        return f"A frame that a model failed counts as {fallback}"
+
+    def protocol(self) -> list[str]:
+        rate = f", with the truth at {self.facts.rate_hz:g} Hz" if self.facts.rate_hz else ""
+        modes = f", over the {self.rules.k} most probable modes" if self.rules.k else ""
+        return [f"Horizon {', '.join(map(self._horizon_text, self.horizons_s))}{rate}{modes}.", f"{self._failures}."]
+
+    def definitions(self) -> list[str]:
         modes = f"the {self.rules.k} most probable modes" if self.rules.k else "all k modes"
         task = self.facts.tasks[self.task]
         return [
-            f"{self.name}: horizon {', '.join(map(self._horizon_text, self.horizons_s))}. A frame that a model failed "
-            f"counts as {fallback}; {self.metrics[0].name}_answered leaves those out.",
+            f"{self.name}: horizon {', '.join(map(self._horizon_text, self.horizons_s))}. {self._failures}; "
+            f"{self.metrics[0].name}_answered leaves those out.",
             *([f"{self.name}: the truth is the {task.truth} that are `{task.truth_if}`."] if task.truth_if else []),
             " ".join([f"Over {modes}:", *(f"{m.name} ({m.unit}): {m.description}" for m in self.metrics)]),
         ]

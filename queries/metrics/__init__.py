@@ -5,10 +5,10 @@ import pkgutil
 from collections.abc import Mapping
 from functools import cache
 
-from drivehouse.queries.metrics._forecasts import Array, Forecasts, Points
+from drivehouse.queries.metrics._forecasts import TOLERANCE_S, Array, Forecasts, Points
 from drivehouse.queries.metrics._metric import SHARE, Metric, quantile
 
-__all__ = ["SHARE", "Array", "Forecasts", "Metric", "Points", "default_metrics", "quantile", "registry"]
+__all__ = ["SHARE", "TOLERANCE_S", "Array", "Forecasts", "Metric", "Points", "default_metrics", "quantile", "registry"]
 
 
 @cache

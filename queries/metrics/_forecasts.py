@@ -1,5 +1,6 @@
 """What a metric is given: dense arrays, with every prediction at the truth's own times."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+TOLERANCE_S = 0.001  # Times that are this close are the same.
 
 
 class Points(NamedTuple):
@@ -23,6 +25,13 @@ class Forecasts:
     truth: Points  # (frames, times)
     predicted: Points  # (frames, modes, times), the most probable mode first.
     probabilities: Array | None = None  # (frames, modes); they need not add up to 1.
+    # The prediction before it was put at the truth's times, if it was. See own_points.
+    as_given: Callable[[], tuple[Array, Points]] | None = None
+
+    def own_points(self) -> tuple[Array, Points]:
+        """(frames, modes, points) times and positions as the model gave them. Past the horizon, times are NaN."""
+        times_s, points = self.as_given() if self.as_given else (self.times_s[:, None], self.predicted)
+        return np.where(times_s <= self.times_s[:, -1:, None] + TOLERANCE_S, times_s, np.nan), points
 
     @cached_property
     def errors_m(self) -> Array:
@@ -44,3 +53,10 @@ class Forecasts:
     def of_top_mode(self, values: Array) -> Array:
         """(frames, modes) to (frames,): the most probable mode's value; without probabilities, the modes' mean."""
         return np.asarray(values.mean(axis=1) if self.probabilities is None else values[:, 0])
+
+    def mean_of_top_mode(self, values: Array, where: Array) -> Array:
+        """(frames, modes, times) to (frames,), over the marked values. NaN where the modes that count have none."""
+        modes = slice(None if self.probabilities is None else 1)
+        counts = where[:, modes].sum(axis=2)
+        means = np.where(where, values, 0)[:, modes].sum(axis=2) / np.maximum(counts, 1)
+        return np.asarray(means.sum(axis=1) / np.where(counts.any(axis=1), (counts > 0).sum(axis=1), np.nan))

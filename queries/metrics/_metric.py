@@ -43,6 +43,8 @@ class Metric:
     combine: Combine = mean
     less_is_better: bool = True
     needs: tuple[Literal["probabilities"], ...] = ()  # Fields of Forecasts. A model that lacks one has no figure.
+    skips_failures: bool = False  # Where constant velocity, which stands in for a failure, would score best.
+    is_for_modes: bool = False  # With one mode it repeats another metric, so a paper's table leaves it out.
     place: int = 0  # Among a leaderboard's default columns, from 1. With 0, --metric must ask for it.
     version: int = 1  # Raise it when per_frame changes, so that stored values are not read.
 

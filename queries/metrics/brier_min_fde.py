@@ -17,5 +17,6 @@ METRIC = Metric(
     "min_fde + (1 - p)^2, where p is that mode's share of the kept modes' probability.",
     brier_min_fde,
     needs=("probabilities",),
+    is_for_modes=True,
     place=6,
 )

@@ -9,4 +9,4 @@ def is_missed(forecasts: Forecasts) -> Array:
     return np.asarray(forecasts.final_errors_m.min(axis=1) > _THRESHOLD_M)
 
 
-METRIC = Metric("miss_rate", SHARE, f"Frames whose min_fde is over {_THRESHOLD_M:g} m.", is_missed, place=5)
+METRIC = Metric("miss_rate", SHARE, f"Frames in which every mode ends over {_THRESHOLD_M:g} m off.", is_missed, place=5)

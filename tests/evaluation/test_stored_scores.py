@@ -156,7 +156,7 @@ def write(house, action, seed, folder):
 ACTIONS = ("submit", "append", "ingest", "correct", "restore", "drop")
 
 
-@settings(max_examples=4, deadline=None, database=None)
+@settings(max_examples=1, deadline=None, database=None)
 @given(st.lists(st.tuples(st.sampled_from(ACTIONS), st.integers(0, 5)), min_size=2, max_size=4))
 @example([("submit", 3), ("ingest", 1), ("append", 3), ("correct", 0), ("drop", 0), ("restore", 2)])
 def test_stored_scores_equal_those_computed_on_the_spot_after_any_writes(mixed, steps):

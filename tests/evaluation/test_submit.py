@@ -164,7 +164,7 @@ def test_refusals_store_nothing(de, tmp_path, rows, options, message):
 
 
 def test_submitting_again_replaces_only_the_same_model_dataset_task_and_variant(own_demo):
-    counts = "SELECT model, dataset, task, variant, n FROM models"
+    counts = "SELECT model, dataset, task, variant, n FROM submissions"
     before = set(own_demo.sql(counts).rows())
     scene_id = value(own_demo, "SELECT min(scene_id) FROM hazards WHERE edit_status = 'ok'")
     row = {"scene_id": scene_id, "waypoints": line(5)}

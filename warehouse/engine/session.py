@@ -13,9 +13,11 @@ import duckdb
 from drivehouse.queries.definitions import definition_names, load_definition
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.facts import Facts
+from drivehouse.queries.model_fields import Fields
 from drivehouse.queries.sqlfile import used_names
 from drivehouse.queries.sqltext import Parameters, quote_text, unused_name
-from drivehouse.warehouse.engine.table_views import VIEW_NAMES, view_sql
+from drivehouse.warehouse.engine.model_views import MODEL_VIEWS, by_model_and_dataset, fields_of
+from drivehouse.warehouse.engine.table_views import VIEW_NAMES, _values, view_sql
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.snapshot import Snapshot
 
@@ -36,6 +38,7 @@ class Session:
     def __init__(self, store: Store, snapshot: Snapshot | None = None) -> None:
         self.store = store
         self.snapshot = snapshot or store.snapshot()
+        self.provenance = f"snapshot {self.snapshot.number} of {self.snapshot.created[:10]}"
         spill_folder = Path(tempfile.gettempdir()) / f"drivehouse-{os.urandom(8).hex()}"
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self.connection = duckdb.connect(
@@ -46,7 +49,7 @@ class Session:
             }
         )
         self.connection.execute("SET enable_progress_bar = false")
-        self._undefined = {*VIEW_NAMES, *definition_names()}
+        self._undefined = {*VIEW_NAMES, *MODEL_VIEWS, *definition_names()}
 
     def __enter__(self) -> Self:
         return self
@@ -74,6 +77,10 @@ class Session:
 
     def facts(self, dataset: str) -> Facts:
         return self.snapshot.dataset(dataset).facts
+
+    def model_fields(self, dataset: str) -> dict[str, Fields]:
+        models = by_model_and_dataset(self.snapshot).items()
+        return {model: fields_of(own) for (model, of_dataset), own in models if of_dataset == dataset}
 
     def path_baselines(self, dataset: str) -> tuple[str, ...]:
         from drivehouse.warehouse.engine.score_files import baselines_of  # It loads NumPy, which plain SQL can spare.
@@ -119,7 +126,7 @@ class Session:
             return
         self._undefined.remove(name)
         try:
-            sql = view_sql(self.store, self.snapshot, name) if name in VIEW_NAMES else load_definition(name).sql
+            sql = self._sql_of(name)
             if name == "hazard_category":
                 self._define("hazard_type")  # It brings the helpers that both use.
             for used in used_names(sql):
@@ -128,6 +135,12 @@ class Session:
         except BaseException:
             self._undefined.add(name)
             raise
+
+    def _sql_of(self, name: str) -> str:
+        if name in MODEL_VIEWS:
+            table, rows = MODEL_VIEWS[name](self.snapshot)
+            return f"CREATE VIEW {name} AS {_values(table.columns, rows)}"
+        return view_sql(self.store, self.snapshot, name) if name in VIEW_NAMES else load_definition(name).sql
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
@@ -142,7 +155,7 @@ class Session:
 
         message = str(error).strip()
         if mistyped := re.search(r'with name "?(\w+)"? does not exist', message):
-            public = [name for name in (*VIEW_NAMES, *definition_names()) if not name.startswith("_")]
+            public = [name for name in (*VIEW_NAMES, *MODEL_VIEWS, *definition_names()) if not name.startswith("_")]
             nearest = difflib.get_close_matches(mistyped[1].lower(), public, n=1, cutoff=0.65)
             if nearest and nearest[0] != mistyped[1].lower():
                 message = re.sub(r"\nDid you mean.*", "", message)

@@ -2,7 +2,7 @@
 -- The rows of majority_class have no answer yet: it depends on which frames are selected.
 CREATE MACRO _class_scores(_dataset, _task, _truth) AS TABLE
 WITH submitted AS (
-    SELECT model, coalesce(_truth, made_for) AS truth FROM models WHERE dataset = _dataset AND task = _task
+    SELECT model, coalesce(_truth, made_for) AS truth FROM submissions WHERE dataset = _dataset AND task = _task
 ),
 runs AS (
     FROM submitted
@@ -45,7 +45,8 @@ answered AS (
         AND by_frame.frame = items.frame AND by_frame.agent = items.agent
 )
 SELECT
-    model, truth AS board, NULL::DOUBLE AS horizon_s, scene_id, frame, coalesce(question_id, agent) AS item, expected,
+    model, truth AS board, NULL::DOUBLE AS horizon_s, scene_id, frame, coalesce(question_id, agent) AS item,
+    agent, expected,
     CASE WHEN is_given THEN label END AS answer,
     CASE
         WHEN expected IS NULL THEN 'no_truth'

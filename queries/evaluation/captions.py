@@ -1,0 +1,75 @@
+"""What a paper's table of a leaderboard or a comparison shows, and the protocol that its caption states."""
+
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+
+from drivehouse.queries.evaluation.lineup import Lineup
+from drivehouse.queries.evaluation.scoring import Figure
+from drivehouse.queries.evaluation.standings import Standing
+from drivehouse.queries.paper_table import Heading, Layout
+from drivehouse.queries.report import SYNTHETIC_NOTE
+from drivehouse.queries.sqltext import Row
+
+
+def leaderboard_layout(lineups: Sequence[Lineup], rows: Sequence[Row], standings: Sequence[Standing]) -> Layout:
+    scoring, columns = lineups[0].scoring, list(rows[0])
+    rules, figures = scoring.rules, scoring.shown_figures(rows)
+    names = columns[1 : columns.index("dataset")]
+    blocks = _labels(columns[columns.index("dataset") :], several_horizons=len(rules.horizons_s) > 1)
+    caption = _protocol(lineups, rows, figures)
+    if any(row.get(f"{figures[0].name}_sd") is not None for row in rows):
+        caption.append("± is the sample deviation over runs.")
+    caption.append("The best is in bold.")
+    if rules.against:
+        caption.append(f"Verdicts are on {figures[0].name} against {rules.against}, at 5% with Holm's correction.")
+    return Layout(
+        " ".join(caption),
+        tuple(names[:1] if "model" in names else names),
+        tuple(blocks),
+        tuple(Heading(figure.name, figure.unit, figure.less_is_better) for figure in figures),
+        rules.against,
+        tuple(dict.fromkeys(each.why_unranked for each in standings if each.why_unranked)),
+    )
+
+
+def comparison_layout(lineups: Sequence[Lineup], rows: Sequence[Row]) -> Layout:
+    columns = list(rows[0])
+    labels = _labels(columns[columns.index("dataset") : columns.index("metric")], several_horizons=False)
+    varying = [name for name in labels if len({repr(row[name]) for row in rows}) > 1]
+    a, b = lineups[0].named
+    caption = [
+        f"difference is {a} (a) minus {b} (b), with its 95% interval from low to high.",
+        *_protocol(lineups, rows, lineups[0].scoring.figures),
+    ]
+    shown = (*varying, "metric", "value_a", "value_b", "difference", "low", "high", "p_value", "verdict")
+    return Layout(" ".join(caption), shown)
+
+
+def _labels(columns: Sequence[str], *, several_horizons: bool) -> list[str]:
+    leading = takewhile(lambda name: name not in ("runs", "frames"), columns)
+    across = ["horizon"] * several_horizons
+    return [name for name in leading if name not in ("task", *across) and not name.startswith("truth_changed")]
+
+
+def _protocol(lineups: Sequence[Lineup], rows: Sequence[Row], figures: Sequence[Figure]) -> list[str]:
+    first = lineups[0].scoring
+    sentences = [SYNTHETIC_NOTE] if first.dataset["synthetic"] else []
+    for lineup in lineups:
+        scoring, own = lineup.scoring, [row for row in rows if row["dataset"] == lineup.scoring.name]
+        parts = [scoring.name]
+        for column in ("split", scoring.board_name):
+            if values := _distinct(row.get(column) for row in own):
+                parts.append(f"{column} {' and '.join(values)}")
+        fewest, most = (pick(row["frames"] for row in own) for pick in (min, max))
+        parts.append(f"{most:,} frames" if fewest == most else f"{fewest:,} to {most:,} frames a row")
+        parts += [f"where {condition}" for condition in scoring.selection.where]
+        parts += ["only those that every listed model answered"] * scoring.rules.common
+        sentences += [f"{', '.join(parts)}.", *scoring.protocol(), *lineup.protocol()]
+    sentences += [f"{figure.name}: {figure.description}" for figure in figures]
+    if any(value for row in rows for name, value in row.items() if name.startswith("truth_changed")):
+        sentences += ["Some outputs were made before the truth changed."]
+    return [*dict.fromkeys(sentences), f"From drivehouse {first.warehouse.provenance}."]
+
+
+def _distinct(values: Iterable[object]) -> list[str]:
+    return [str(value) for value in dict.fromkeys(values) if value is not None]

@@ -1,0 +1,183 @@
+"""Which models a report is about, and which of them share a row."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from drivehouse.queries.errors import DrivehouseError, unknown_name
+from drivehouse.queries.evaluation.checkpoints import Choice, choose_checkpoints, run_of
+from drivehouse.queries.evaluation.scoring import Scoring
+from drivehouse.queries.model_fields import listed, matching, no_match, value_of, with_common_types
+from drivehouse.queries.sqltext import Row, literal
+
+
+def lineups_for(scorings: Sequence[Scoring], *, compared: Sequence[str] = ()) -> list["Lineup"]:
+    """With `compared`, only the rows of those names."""
+    known = {name for scoring in scorings for name in _models_of(scoring)}
+    for pattern in scorings[0].rules.models:
+        if not matching(pattern, known):
+            raise no_match(f"model on {' or '.join(scoring.name for scoring in scorings)}", pattern, known)
+    return [Lineup(scoring, compared) for scoring in scorings]
+
+
+def _models_of(scoring: Scoring) -> list[str]:
+    return list(dict.fromkeys([*(row["model"] for row in scoring.submissions), *scoring.baselines()]))
+
+
+class Lineup:
+    def __init__(self, scoring: Scoring, compared: Sequence[str] = ()) -> None:
+        self.scoring, rules = scoring, scoring.rules
+        self._known = _models_of(scoring)
+        matched = {name for pattern in rules.models for name in matching(pattern, self._known)}
+        if rules.models and not matched:
+            raise no_match(f"model on {scoring.name}", rules.models[0], self._known)
+        self._matched = [name for name in self._known if name in matched or not rules.models]
+        fields = scoring.warehouse.model_fields(scoring.name)
+        self._fields = with_common_types({row["model"]: fields[row["model"]] for row in scoring.submissions})
+        self._require_known_fields([*rules.group, *filter(None, [rules.best])])
+
+        # A row that is named outright is listed whatever --model says.
+        self.named = [self._row_named(name) for name in (*compared, *filter(None, [rules.against]))]
+        models = [] if compared else list(self._matched)
+        for name in self.named:
+            own = [model for model in self._known if self._name_of(model) == name]
+            models += [model for model in own if model in self._matched] or own
+        self.models = list(dict.fromkeys(models))
+        self._require_fields_to_group_by()
+        self.choice: Choice | None = None
+        self._passed_over: list[list[str | None]] = []  # Model and variant.
+        if rules.best:
+            self._keep_best(rules.best)
+        self.names = {model: str(self._name_of(model)) for model in self.models}  # Of each model's row.
+        if rules.group:
+            self._require_separate_runs()
+
+    def _name_of(self, model: str) -> str | None:
+        """None for a model that lacks a field to group by."""
+        group, fields = self.scoring.rules.group, self._fields.get(model)
+        if not group or fields is None:
+            return model
+        return "/".join(str(fields[name]) for name in group) if fields.keys() >= set(group) else None
+
+    def _row_named(self, name: str) -> str:
+        scoring = self.scoring
+        names = [each for each in dict.fromkeys(map(self._name_of, self._known)) if each is not None]
+        if name in names:
+            return name
+        if not scoring.rules.group:
+            error = unknown_name(f"model for task {scoring.task} on {scoring.name}", name, names)
+            field = next((f for own in self._fields.values() for f, value in own.items() if str(value) == name), None)
+            raise DrivehouseError(f"'{name}' is a {field}: add --group {field}. {error}") if field else error
+        for each in names:  # As 1e-4 is 0.0001.
+            if list(map(value_of, each.split("/"))) == list(map(value_of, name.split("/"))):
+                return each
+        raise unknown_name(f"{'/'.join(scoring.rules.group)} on {scoring.name}", name, names)
+
+    def _require_known_fields(self, wanted: Sequence[str]) -> None:
+        known = {name for fields in self._fields.values() for name in fields}
+        for name in wanted:
+            if name not in known:
+                error = unknown_name(f"field of the models on {self.scoring.name}", name, known)
+                raise DrivehouseError(
+                    f"{error} A model gets its fields from `submit --set {name}=VALUE`, or from a pattern such as "
+                    f"runs/{{{name}}}/out.jsonl. Its models: {listed(self._fields, 30) or 'none'}."
+                )
+
+    def _require_fields_to_group_by(self) -> None:
+        if lacking := [model for model in self.models if self._name_of(model) is None]:
+            name = next(name for name in self.scoring.rules.group if name not in self._fields[lacking[0]])
+            described = [f"{model} (fields: {', '.join(self._fields[model]) or 'none'})" for model in lacking]
+            having = [model for model in self.models if name in self._fields.get(model, ())]
+            raise DrivehouseError(
+                f"These models cannot be grouped, since they lack the field {name}: {listed(described)}. Leave them "
+                f"out with --model, or submit them again with --set {name}=VALUE. It is a field of: "
+                f"{listed(having) or 'none of the chosen models'}."
+            )
+        for model in self.models:
+            if model in self._fields and self._name_of(model) in self.scoring.baselines():
+                raise DrivehouseError(f"The group of {model} would have the name of a built-in baseline.")
+
+    def _keep_best(self, field: str) -> None:
+        kept_whole = [] if self.scoring.rules.group else self.named
+        checkpoints = {model: self._fields[model] for model in self.models if field in self._fields.get(model, ())}
+        if not checkpoints:
+            raise DrivehouseError(f"--best {field}, but none of these models has that field: {listed(self.models)}.")
+        self.choice = choice = choose_checkpoints(self.scoring, field, checkpoints)
+        chosen = {model for model, _ in choice.chosen}
+        self.models = [
+            model for model in self.models if model in chosen or model in kept_whole or model not in checkpoints
+        ]
+        self._passed_over = [
+            [row["model"], row["variant"]]
+            for row in self.scoring.submissions
+            if row["model"] in chosen and self.scoring.task == "trajectory"
+            if (row["model"], row["variant"]) not in choice.chosen and row["model"] not in kept_whole
+        ]
+        scoring = self.scoring
+        selection = replace(scoring.selection, splits=choice.splits)
+        self.scoring = type(scoring)(scoring.warehouse, scoring.dataset, scoring.task, selection, scoring.rules)
+
+    def _require_separate_runs(self) -> None:
+        """Ten checkpoints of three runs would pass for thirty runs, and prove far too much."""
+        seen: dict[tuple[str, str], str] = {}
+        chosen = {model for model, _ in self.choice.chosen} if self.choice else set()
+        for model in (model for model in self.models if model in self._fields and model not in chosen):
+            fields = self._fields[model]
+            other = seen.setdefault((self.names[model], run_of(fields)), model)
+            if differing := [name for name in fields if fields[name] != self._fields[other].get(name)]:
+                field = differing[0]
+                values = sorted({own[field] for own in self._fields.values() if field in own})
+                raise DrivehouseError(
+                    f"{other} and {model} cannot be grouped: they are checkpoints of one run. Add --best {field} to "
+                    f"choose each run's best on the validation split, or --group {field} for a row each; or choose "
+                    f"with --model. The values of {field}: {listed(values, 30)}."
+                )
+
+    def items(self) -> str:
+        items = self.scoring.items(None if len(self.models) == len(self._known) else self.models)
+        if self._passed_over:  # Each variant has its own best.
+            return f"FROM ({items}) WHERE NOT list_contains({literal(self._passed_over)}, [model, board])"
+        return items
+
+    def runs_of(self, name: str) -> list[str]:
+        return [model for model in self.models if self.names[model] == name]
+
+    def columns_of(self, name: str, taken: Collection[str]) -> Row:
+        """The columns that name a row. A baseline's name stands in the first field's, unless that has numbers."""
+        group = self.scoring.rules.group
+        if not group:
+            return {"model": name}
+        fields = self._fields.get(self.runs_of(name)[0], {})
+        columns = {f"model_{field}" if field in taken else field: fields.get(field) for field in group}
+        if any(isinstance(own.get(group[0]), int | float) for own in self._fields.values()):
+            return {"model": name} | columns
+        return columns if fields else columns | {next(iter(columns)): name}
+
+    def protocol(self) -> list[str]:
+        """Sentences for a caption."""
+        sentences = [self.choice.protocol] if self.choice else []
+        if self.scoring.rules.group:
+            varying = dict.fromkeys(
+                field
+                for name in dict.fromkeys(self.names.values())
+                for runs in [[self._fields.get(model, {}) for model in self.runs_of(name)]]
+                for field in runs[0]
+                if len({fields.get(field) for fields in runs}) > 1
+            )
+            differing = f", which differ in {' and '.join(varying)}" if varying else ""
+            sentences.append(f"Figures are means over runs{differing}.")
+        return sentences
+
+    def notes(self) -> list[str]:
+        notes = [*self.scoring.notes(self.models), *self.protocol()]
+        if self.scoring.rules.group:
+            notes.append("Intervals and verdicts count the variation between runs as well as that between scenes.")
+            names = dict.fromkeys(self.names[model] for model in self.models if model in self._fields)
+            if lone := [name for name in names if len(self.runs_of(name)) == 1]:
+                notes.append(
+                    f"One run cannot show how runs vary, so there is no interval or verdict for {listed(lone)}. "
+                    "Without --group, single models are compared."
+                )
+        return notes
+
+    def sections(self) -> dict[str, list[Row]]:
+        return {"chosen": self.choice.rows} if self.choice else {}

@@ -1,0 +1,203 @@
+"""Two methods, three seeds and two steps. Every path is the truth moved sideways, so its ade is a known offset."""
+
+import json
+import re
+import shutil
+from statistics import mean, stdev
+
+import pytest
+from scipy import stats
+from support import board, line, rows, run, run_json, write_jsonl
+
+import drivehouse
+from drivehouse import DrivehouseError
+from drivehouse.ingest.submissions.fields import checked_changes, matches_by_fields, values_of
+
+SCENES = {f"s{number}": "val" if number < 4 else "test" for number in range(12)}
+# Method and seed: at steps 100 and 200, the offsets on val and on test. What is best on one is worst on the other.
+OFFSETS_M = {
+    ("a", 0): {100: (0.1, 0.30), 200: (0.2, 0.10)},
+    ("a", 1): {100: (0.3, 0.10), 200: (0.2, 0.34)},
+    ("a", 2): {100: (0.2, 0.38), 200: (0.2, 0.10)},
+    ("b", 0): {100: (0.5, 0.70), 200: (0.6, 0.11)},
+    ("b", 1): {100: (0.5, 0.80), 200: (0.6, 0.12)},
+    ("b", 2): {100: (0.7, 0.10), 200: (0.6, 0.75)},
+}
+HONEST_M = {"a": [0.30, 0.34, 0.38], "b": [0.70, 0.80, 0.75]}
+PATTERN = "runs/{method}/seed{seed}/step{step}.jsonl"
+
+
+def output(val_m, test_m):
+    return [{"scene_id": s, "waypoints": line(10, 4, 2, val_m if at == "val" else test_m)} for s, at in SCENES.items()]
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    """Constant velocity errs by t, so its ade is 1.25 at 2 s and 0.75 at 1 s."""
+    folder = tmp_path_factory.mktemp("lab")
+    house = drivehouse.open(folder / "lake", quiet=True)
+    path = {"past": [[-5.5, 0], [0, 0]], "future": line(10, 4, 2)}
+    house.ingest([{"scene_id": scene, "split": split} | path for scene, split in SCENES.items()], name="d", rate=2)
+    for (method, seed), steps in OFFSETS_M.items():
+        for step, offsets_m in steps.items():
+            write_jsonl(folder / PATTERN.format(method=method, seed=seed, step=step), output(*offsets_m))
+    result = run(house, "submit", folder / PATTERN, "--dataset", "d", "--rate", 2, "--set", "lr=1e-4")
+    assert result.exit_code == 0, result.stderr
+    return house
+
+
+@pytest.fixture
+def own_lab(lab, tmp_path):
+    return drivehouse.open(shutil.copytree(lab.store.root, tmp_path / "lake"), quiet=True)
+
+
+def test_a_pattern_gives_names_and_fields(lab):
+    found = lab.sql("SELECT model, method, seed, step, lr FROM models ORDER BY model").rows()
+    assert found == [(f"{m}/{seed}/{step}", m, seed, step, 0.0001) for m, seed in OFFSETS_M for step in (100, 200)]
+    assert {row["column"]: row["type"] for row in lab.describe("models").rows}["step"] == "BIGINT"
+
+
+@pytest.mark.parametrize(
+    ("files", "pattern", "expected"),
+    [
+        (["big_net_03.csv", "big_net_x.txt"], "{method}_{seed}.csv", [{"method": "big_net", "seed": 3}]),
+        (["a/rank0.csv", "a/rank1.csv"], "{method}/rank*.csv", [{"method": "a"}]),
+        (["a/10/x.csv", "a/9/x.csv"], "{Method}/{step}", [{"method": "a", "step": 9}, {"method": "a", "step": 10}]),
+        (["v1.1.csv", "v1.10.csv"], "v{version}.csv", [{"version": "1.1"}, {"version": "1.10"}]),
+        (["a/a.csv", "a/b.csv"], "{method}/{method}.csv", [{"method": "a"}]),
+        (["x/y/nan.csv"], "**/{method}.csv", [{"method": "nan"}]),
+    ],
+)
+def test_patterns(tmp_path, files, pattern, expected):
+    for name in files:
+        write_jsonl(tmp_path / "{odd} [1]" / name, [])
+    assert values_of(list(matches_by_fields([tmp_path / "{odd} [1]" / pattern]))) == expected
+
+
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [
+        ("{method}/seed{seed}.csv", "Nothing matches .* holds: a/x_y_z.csv"),
+        ("a/{method}_{size}.csv", "as method=x, size=y_z or as method=x_y, size=z"),
+        ("{model}/*.csv", "column of the view models"),
+        ("a/{split}.csv", r"Write \* for"),
+        ("{}/*.csv", "cannot name a field"),
+    ],
+)
+def test_patterns_that_are_refused(tmp_path, pattern, message):
+    write_jsonl(tmp_path / "a" / "x_y_z.csv", [])
+    with pytest.raises(DrivehouseError, match=message):
+        matches_by_fields([tmp_path / pattern])
+
+
+@pytest.mark.parametrize("given", ["seed=1", {"seed": [1]}, {"seed": float("nan")}, {"a b": 1}, {"s": 1, "S": 2}])
+def test_fields_that_are_refused(given):
+    with pytest.raises(DrivehouseError, match="set"):
+        checked_changes(given)
+
+
+def test_fields_outlast_a_new_submission_and_stay_text(own_lab):
+    own_lab.submit(output(1, 1), model="a/0/100", dataset="d", rate=2, set={"lr": None, "note": "it's'); --"})
+    found = rows(own_lab, "SELECT method, step, lr, note FROM models WHERE model = 'a/0/100'")
+    assert found == [{"method": "a", "step": 100, "lr": None, "note": "it's'); --"}]
+    with pytest.raises(DrivehouseError, match=r"lack the field lr: a/0/100 \(fields: method, seed, step, note\)"):
+        own_lab.leaderboard("d", group="lr", model="*/100")
+
+
+def test_a_pattern_never_replaces_another_methods_runs(lab):
+    pattern = lab.store.root.parent / PATTERN
+    with pytest.raises(DrivehouseError, match=r"whose lr is 0.0001, not 0.5.*\{lr\}/\{method\}/\{seed\}/\{step\}"):
+        lab.submit(pattern, dataset="d", rate=2, set={"lr": 0.5})
+    named = lab.score(pattern, dataset="d", rate=2, set={"lr": 0.5}, model="{lr}-{method}{seed}-{step}", split="val")
+    assert board(named, "ade")["0.5-b2-100"] == 0.7
+
+
+def test_model_patterns_choose_rows(lab):
+    found = lab.leaderboard("d", model=["a/*/100", "constant_velocity"], split="test")
+    assert board(found, "ade") == {"a/1/100": 0.1, "a/0/100": 0.3, "a/2/100": 0.38, "constant_velocity": 1.25}
+
+
+def test_each_runs_step_is_chosen_on_val_and_reported_on_test(lab):
+    found = run_json(lab, "leaderboard", "--dataset", "d", "--best", "step", "--group", "method")
+    assert {row["split"] for row in found} == {"test"}
+    assert [(row["method"], row["runs"], row["ade"], row["ade_sd"]) for row in found[:2]] == [
+        (method, 3, pytest.approx(mean(own)), pytest.approx(stdev(own))) for method, own in HONEST_M.items()
+    ]
+    assert found[0]["ade_low"] < 0.3 < 0.38 < found[0]["ade_high"]
+    assert (found[3]["method"], found[3]["ade_sd"]) == ("constant_velocity", None)
+    chosen = lab.leaderboard("d", best="step", model="a/*").sections["chosen"]
+    assert [(row["model"], row["ade"]) for row in chosen] == [("a/0/100", 0.1), ("a/1/200", 0.2), ("a/2/100", 0.2)]
+
+
+def test_groups_are_compared_by_their_runs(lab):
+    report = lab.compare("a", "b", "d", group="method", best="step")
+    welch = stats.ttest_ind(*HONEST_M.values(), equal_var=False)  # All scenes are alike, so only the runs vary.
+    (row,) = report.rows
+    assert (row["p_value"], row["low"], row["high"]) == pytest.approx((welch.pvalue, *welch.confidence_interval()))
+    assert (row["verdict"], row["runs_a"], row["win_rate"]) == ("a is better", 3, 1)
+    assert lab.compare("b", "a", "d", group="method", best="step").sections["regressions"][0]["difference"] == 0.41
+    lucky = lab.compare("a", "b", "d", group="method", model="*/200", split="test").rows[0]
+    assert (lucky["verdict"], lucky["difference"]) == ("no clear difference", pytest.approx((0.54 - 0.98) / 3))
+    lone = lab.compare("a", "b", "d", group="method", model="*/0/100", split="test").rows[0]
+    assert (lone["verdict"], lone["low"]) == ("too few runs to tell", None)
+
+
+def test_against_is_holm_adjusted_and_ties_are_marked(lab):
+    found = lab.leaderboard("d", group=["method", "step"], split="test", model=["a/*", "b/*/100"], against="b/100").rows
+    at = {(m, step): [OFFSETS_M[m, seed][step][1] for seed in range(3)] for m in "ab" for step in (100, 200)}
+    raw = [stats.ttest_ind(at["a", step], at["b", 100], equal_var=False).pvalue for step in (200, 100)]
+    assert raw[0] < raw[1] < 2 * raw[0]
+    assert [row["p_value"] for row in found] == [pytest.approx(2 * raw[0]), pytest.approx(2 * raw[0]), None]
+    assert [(row["verdict"], row["tied_with_leader"]) for row in found] == [("unclear", True)] * 2 + [(None, True)]
+    clear = lab.leaderboard("d", group="method", best="step", against="b").rows
+    assert [(row["difference"], row["verdict"], row["tied_with_leader"]) for row in clear[::3]] == [
+        (-0.41, "better", True),
+        (0.5, "worse", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"group": "metod"}, "Did you mean 'method'.*Known: lr, method, seed, step"),
+        ({"group": "method"}, "a/0/100 and a/0/200 .* checkpoints of one run. Add --best step"),
+        ({"model": "a"}, r"No model on d matches 'a'. Did you mean 'a/\*'.*a/0/100"),
+        ({"metric": "l2"}, "Known: ade, .*jerk"),
+        ({"against": "a"}, "add --group method"),
+        ({"against": "c", "group": "method"}, "Known: a, b, constant_turn_rate"),
+        ({"best": "step", "split": "val"}, "needs another split"),
+        ({"best": "step", "best_on": "dev"}, "Its splits: test, val"),
+        ({"best_on": "val"}, "needs --best"),
+    ],
+)
+def test_mistakes_get_what_exists(lab, options, message):
+    with pytest.raises(DrivehouseError, match=message):
+        lab.leaderboard("d", **options)
+
+
+def test_the_papers_table(lab):
+    report = lab.leaderboard("d", group="method", best="step", horizon=[2, 1], metric=["ade", "jerk"], against="b")
+    table = [[cell.strip() for cell in text.split("|")[1:-1]] for text in report.markdown().splitlines()[:6]]
+    assert table[0][:4] == ["method", "runs", "1 s ade (m) ↓", "1 s jerk (m/s³) ↓"]
+    assert table[2][:5] == ["a", "3", "**0.340** ± 0.040", "\N{EN DASH}", "better"]
+    assert [row[5] for row in table[3:]] == ["0.750 ± 0.050", "1.250", "1.250"]
+    latex = report.latex()
+    assert r"a & 3 & \textbf{0.340} $\pm$ 0.040 & -- & better" in latex
+    assert r"\multicolumn{3}{c}{2 s}" in latex
+    caption = re.search(r"\\caption\{(.*)\}", latex)[1]
+    assert all(words in caption for words in ("split test, 8 frames", "by ade at 2 s on split val", "snapshot 2"))
+    assert "<b>0.340</b> ± 0.040" in report._repr_html_()
+
+
+def test_score_gives_the_leaderboard_and_writes_nothing(lab, tmp_path):
+    def state():
+        return {path: path.stat().st_mtime_ns for path in [lab.store.root, *lab.store.root.rglob("*")]}
+
+    before, file = state(), write_jsonl(tmp_path / "new.jsonl", output(0.05, 0.06))
+    result = run(lab, "score", file, "--dataset", "d", "--rate", 2, "--split", "test", "--format", "json")
+    found = json.loads(result.stdout)
+    assert (found[0]["model"], found[0]["ade"], len(found)) == ("new", 0.06, 15)
+    alone = lab.score(output(0.05, 0.06)[:-1], dataset="d", rate=2, beside="constant_v*", split="test", horizon=1)
+    assert board(alone, "rank", "ade") == {"constant_velocity": (1, 0.75), "unsubmitted": (None, (7 * 0.06 + 0.75) / 8)}
+    assert "not stored" in alone.latex()
+    assert state() == before

@@ -1,0 +1,65 @@
+"""What was submitted, as views: `submissions`, and `models` with each model's own fields."""
+
+from collections.abc import Iterable
+
+from drivehouse.queries.model_fields import Value, field_types
+from drivehouse.warehouse import schema
+from drivehouse.warehouse.schema import BIGINT, DOUBLE, TEXT, Column, Table
+from drivehouse.warehouse.store.snapshot import Snapshot, Submission
+
+Rows = list[tuple[object, ...]]
+
+SUBMISSIONS = schema.MODELS._replace(name="submissions")
+_OF_A_MODEL = {
+    "task": "Its tasks, joined with commas.",
+    "variant": "Its variants, joined with commas; NULL where it has none.",
+}
+MODELS = Table(
+    "models",
+    "One row per model and dataset, over all its submissions. Each of the models' own fields, such as method, seed "
+    "or step, is a further column.",
+    ("model", "dataset"),
+    tuple(each._replace(description=_OF_A_MODEL.get(each.name, each.description)) for each in SUBMISSIONS.columns),
+)
+_SQL_TYPES: dict[type[Value], str] = {int: BIGINT, float: DOUBLE, str: TEXT}
+
+
+def fields_of(submissions: Iterable[Submission]) -> dict[str, Value]:
+    return {name: value for each in submissions for name, value in each.fields.items()}
+
+
+def by_model_and_dataset(snapshot: Snapshot) -> dict[tuple[str, str], list[Submission]]:
+    models: dict[tuple[str, str], list[Submission]] = {}
+    for each in snapshot.submissions:
+        models.setdefault((each.model, each.dataset), []).append(each)
+    return models
+
+
+def _row(own: list[Submission]) -> tuple[object, ...]:
+    def joined(name: str) -> str | None:
+        return ", ".join(sorted({getattr(each, name) for each in own} - {None})) or None
+
+    return (
+        *map(joined, ("model", "dataset", "task", "variant")),
+        sum(file.rows for each in own for file in each.files),
+        max(each.modes or 0 for each in own) or None,
+        *map(joined, ("made_for", "warning")),
+        any(each.earlier_truth is not None for each in own),
+        *map(joined, ("misread", "source")),
+    )
+
+
+def submissions_view(snapshot: Snapshot) -> tuple[Table, Rows]:
+    return SUBMISSIONS, [_row([each]) for each in snapshot.submissions]
+
+
+def models_view(snapshot: Snapshot) -> tuple[Table, Rows]:
+    models = list(by_model_and_dataset(snapshot).values())
+    fields = list(map(fields_of, models))
+    types = field_types(fields)
+    columns = (Column(name, _SQL_TYPES[kind], "A field that was given to submit.") for name, kind in types.items())
+    rows = [(*_row(own), *map(given.get, types)) for own, given in zip(models, fields, strict=True)]
+    return MODELS._replace(columns=(*MODELS.columns, *columns)), rows
+
+
+MODEL_VIEWS = {MODELS.name: models_view, SUBMISSIONS.name: submissions_view}
