@@ -1,0 +1,109 @@
+"""Whether a box that is moved along a path overlaps another agent's."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from drivehouse.queries.geometry.ragged import Array, Bounds, Lines
+
+# As in the macro _track_step.
+_TOLERANCE_S, _MAX_HOLE_S = 0.001, 0.25
+_TURNING_STEP_M = 0.3  # Less than this from where it last turned is the jitter of standing.
+_REVERSING = np.cos(np.radians(135))
+
+
+def facing_along(paths_m: Array) -> Array:
+    """The unit direction of a box at each of (paths, times) places. It starts at the origin, facing along x."""
+    facings = np.empty_like(paths_m)
+    facing, turned_at_m = np.ones(len(paths_m), complex), np.zeros(len(paths_m), complex)
+    for time, places_m in enumerate(paths_m.T):
+        step_m = places_m - turned_at_m
+        has_moved = (length_m := np.abs(step_m)) >= _TURNING_STEP_M
+        travel = step_m / np.maximum(length_m, _TURNING_STEP_M)
+        facing = np.where(has_moved, np.where((travel * facing.conj()).real < _REVERSING, -travel, travel), facing)
+        facings[:, time], turned_at_m = facing, np.where(has_moved, places_m, turned_at_m)
+    return facings
+
+
+def boxes_overlap(apart_m: Array, facing: Array, size_m: Array, other_facing: Array, other_size_m: Array) -> Array:
+    """By separating axes. `apart_m` leads from centre to centre, and a size is length + i width."""
+    turn = other_facing * facing.conj()
+    cos, sin = np.abs(turn.real), np.abs(turn.imag)
+    overlaps = np.ones(len(apart_m), bool)
+    for axis, own_m, other_m in ((facing, size_m, other_size_m), (other_facing, other_size_m, size_m)):
+        seen_m = 2 * apart_m * axis.conj()
+        overlaps &= np.abs(seen_m.real) < own_m.real + other_m.real * cos + other_m.imag * sin
+        overlaps &= np.abs(seen_m.imag) < own_m.imag + other_m.real * sin + other_m.imag * cos
+    return overlaps
+
+
+@dataclass(frozen=True)
+class Boxes:
+    """The subjects' boxes in the world."""
+
+    scenes: Array  # (paths,)
+    own_tracks: Array  # (paths,): the subject's own track, or -1.
+    sizes_m: Array  # (paths,)
+    times_s: Array  # (paths, times), from the start of the scene.
+    centres_m: Array  # (paths, times)
+    facings: Array  # (paths, times)
+
+
+@dataclass(frozen=True)
+class Tracks:
+    lines: Lines
+    sizes_m: Array  # (tracks,)
+    times_s: Array  # Of each place of `lines`.
+    headings_rad: Array
+
+    @cached_property
+    def _spans_s(self) -> tuple[Array, Array, Array]:
+        """Each track's first and last time, and a shift that puts it after the track before on one clock."""
+        first_s, last_s = self.times_s[self.lines.offsets[:-1]], self.times_s[self.lines.offsets[1:] - 1]
+        return first_s, last_s, np.cumsum(last_s - first_s + 1) - last_s
+
+    @cached_property
+    def _clock_s(self) -> Array:
+        """With it, one interpolation serves all tracks."""
+        return np.asarray(self.times_s + np.repeat(self._spans_s[2], np.diff(self.lines.offsets)))
+
+    def collide(self, boxes: Boxes) -> Array:
+        """(paths,): whether the box overlaps another agent's at one of its times."""
+        paths, tracks, reach_m = self._candidates(boxes)
+        if not len(paths):
+            return np.zeros(len(boxes.scenes), bool)
+        first_s, last_s, shift_s = (each[tracks, None] for each in self._spans_s)
+        times_s = boxes.times_s[paths]
+        clock_s = times_s.clip(first_s, last_s) + shift_s
+        apart_m = np.interp(clock_s, self._clock_s, self.lines.places) - boxes.centres_m[paths]
+        is_there = (first_s - _TOLERANCE_S <= times_s) & (times_s <= last_s + _TOLERANCE_S)
+        pairs, times = np.nonzero(is_there & (apart_m.real**2 + apart_m.imag**2 < reach_m[:, None] ** 2))
+        paths, tracks, clock_s = paths[pairs], tracks[pairs], clock_s[pairs, times]
+
+        after = np.searchsorted(self._clock_s, clock_s - _TOLERANCE_S)
+        before = np.where(self._clock_s[after] <= clock_s + _TOLERANCE_S, after, after - 1)
+        step_s = self._clock_s[after] - self._clock_s[before]
+        share = ((clock_s - self._clock_s[before]) / np.maximum(step_s, _TOLERANCE_S)).clip(0, 1)
+        facing = (1 - share) * np.exp(1j * self.headings_rad[before]) + share * np.exp(1j * self.headings_rad[after])
+        is_hit = (step_s <= _MAX_HOLE_S + 1e-6) & boxes_overlap(
+            apart_m[pairs, times],
+            boxes.facings[paths, times],
+            boxes.sizes_m[paths],
+            np.exp(1j * np.angle(facing)),
+            self.sizes_m[tracks],
+        )
+        return np.bincount(paths[is_hit], minlength=len(boxes.scenes)) > 0
+
+    def _candidates(self, boxes: Boxes) -> tuple[Array, Array, Array]:
+        """The pairs of a path and a track that come near each other, and how near their centres must be to touch."""
+        paths, tracks = self.lines.of_scenes(boxes.scenes)
+        reach_m = (np.abs(boxes.sizes_m)[paths] + np.abs(self.sizes_m[tracks])) / 2
+        first_s, last_s, _ = self._spans_s
+        is_near = (
+            (tracks != boxes.own_tracks[paths])
+            & (first_s[tracks] <= boxes.times_s[paths, -1] + _TOLERANCE_S)
+            & (last_s[tracks] >= boxes.times_s[paths, 0] - _TOLERANCE_S)
+            & Bounds.of_rows(boxes.centres_m).near(paths, self.lines.bounds, tracks, reach_m)
+        )
+        return paths[is_near], tracks[is_near], reach_m[is_near]

@@ -1,0 +1,80 @@
+"""Reads the origins, tracks and maps of some frames straight from a dataset's files."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from drivehouse.queries.geometry import ego_planes
+from drivehouse.queries.geometry.surroundings import (
+    AREA_COLUMNS,
+    LANE_COLUMNS,
+    ORIGIN_COLUMNS,
+    TRACK_COLUMNS,
+    Surroundings,
+)
+from drivehouse.warehouse.store.parquet import arrow_schema
+from drivehouse.warehouse.store.snapshot import Dataset
+
+_KEY = ["scene_id", "frame"]
+
+
+class DriveFiles:
+    """A scene's rows all lie in one shard's folder, so the folders of the truth's files say which others to open."""
+
+    def __init__(self, root: Path, dataset: Dataset, truth_files: Sequence[Path]) -> None:
+        self._root, self._dataset, self._folders = root, dataset, {file.parent for file in truth_files}
+
+    def planes(self, keys: pa.Table) -> ego_planes.EgoPlanes:
+        """One per row of scene_id and frame."""
+        return ego_planes.EgoPlanes.of(self._of_frames(keys, "origins", ego_planes.COLUMNS))
+
+    def surroundings(self, keys: pa.Table) -> Surroundings:
+        ids = keys["scene_id"].unique()
+        frames = self._of_frames(keys, "origins", ("subject", *ORIGIN_COLUMNS))
+        frames = frames.append_column("time_s", self._of_frames(keys, "frames", ["time_s"])["time_s"])
+        frames = frames.append_column("scene", pc.index_in(keys["scene_id"], ids))
+        tracks = self._of_scenes(ids, "tracks", ("agent", *TRACK_COLUMNS))
+        own_tracks = _rows_in(frames, ["scene", "subject"], tracks, ["scene", "agent"])
+        return Surroundings.of(
+            frames.append_column("own_track", own_tracks.fill_null(-1)),
+            tracks,
+            self._of_scenes(ids, "map_elements", AREA_COLUMNS, kind="drivable_area"),
+            self._of_scenes(ids, "map_elements", LANE_COLUMNS, kind="lane"),
+        )
+
+    def _of_frames(self, keys: pa.Table, table: str, columns: Sequence[str]) -> pa.Table:
+        found = pa.concat_tables(self._pieces(keys["scene_id"].unique(), table, [*_KEY, *columns]))
+        return found.select(columns).take(_rows_in(keys, _KEY, found, _KEY))
+
+    def _of_scenes(self, ids: pa.Array, table: str, columns: Sequence[str], kind: str | None = None) -> pa.Table:
+        """In order of `scene`, the position in `ids`."""
+        found = pa.concat_tables(self._pieces(ids, table, ["scene_id", *columns], kind))
+        scenes = pc.index_in(found["scene_id"], ids).to_numpy()
+        found = found.append_column("scene", [scenes])
+        return found if (np.diff(scenes) >= 0).all() else found.take(np.argsort(scenes, kind="stable"))
+
+    def _pieces(self, ids: pa.Array, table: str, columns: list[str], kind: str | None = None) -> Iterator[pa.Table]:
+        yield arrow_schema(table).empty_table().select(columns)
+        for path in (path for path in self._dataset.paths(self._root, table) if path.parent in self._folders):
+            with pa.OSFile(str(path)) as stream:
+                file = pq.ParquetFile(stream)
+                for group in range(file.num_row_groups):
+                    stated = file.read_row_group(group, ["scene_id", "kind"] if kind else ["scene_id"])
+                    is_wanted = pc.is_in(stated["scene_id"], ids)
+                    is_wanted = pc.and_(is_wanted, pc.equal(stated["kind"], kind)) if kind else is_wanted
+                    if pc.any(is_wanted).as_py():
+                        piece = file.read_row_group(group, columns)
+                        yield piece if pc.all(is_wanted).as_py() else piece.filter(is_wanted)
+
+
+def _rows_in(wanted: pa.Table, own_key: list[str], table: pa.Table, key: list[str]) -> pa.ChunkedArray:
+    """For each wanted row, the row of `table` that has its key, or NULL."""
+
+    def joined(rows: pa.Table, names: list[str]) -> pa.ChunkedArray:
+        return pc.binary_join_element_wise(*(rows[name].cast(pa.string()) for name in names), "\0")
+
+    return pc.index_in(joined(wanted, own_key), joined(table, key).combine_chunks())
