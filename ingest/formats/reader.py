@@ -45,6 +45,7 @@ class Source:
     resumable: bool = False  # Finished shards outlive a failed ingest, for sources that take long.
     checks_own_keys: bool = False  # Its shards refuse every repeated key, so the runner need not look for one.
     with_cut: "Callable[[Cut], Source] | None" = None  # For a source whose frames are cut from poses.
+    with_folders: "Callable[[Sequence[Path]], Source] | None" = None  # One source of several parts under its root.
 
 
 @dataclass(frozen=True)

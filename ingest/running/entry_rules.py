@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from drivehouse.ingest.formats.reader import Source
 from drivehouse.queries.errors import DrivehouseError
@@ -14,9 +15,19 @@ from drivehouse.warehouse.store.transaction import Notify
 _DATASET_NAME = re.compile(r"\w[\w.-]{0,99}")
 
 
-def named_sources(found: Sequence[Source], name: str | None) -> list[Source]:
-    """The distinct sources, each under a name of its own."""
-    sources = list({(source.format, source.location): source for source in found}.values())
+def with_parts_joined(found: Sequence[Source]) -> list[Source]:
+    """Several splits or scenes of one copy are one source, where its reader can join them."""
+    copies: dict[tuple[str, Path], list[Source]] = {}
+    for source in found:
+        copies.setdefault((source.format, source.root if source.with_folders else source.location), []).append(source)
+    return [
+        last.with_folders([each.location for each in (*others, last)]) if others and last.with_folders else last
+        for *others, last in copies.values()
+    ]
+
+
+def named_sources(sources: Sequence[Source], name: str | None) -> list[Source]:
+    """The sources, each under a name of its own."""
     if name is not None:
         if not _DATASET_NAME.fullmatch(name):
             raise DrivehouseError(f"--name {name!r}: use up to 100 letters, digits, dots, hyphens and underscores.")
@@ -31,7 +42,7 @@ def named_sources(found: Sequence[Source], name: str | None) -> list[Source]:
                 f"{first.location} and {source.location} would both be named '{source.name}'. "
                 "Ingest one of them, each under its own --name, or, if they are parts of one copy, its folder."
             )
-    return sources
+    return list(sources)
 
 
 def contents_to_build_on(base: Snapshot, sources: Sequence[Source]) -> Snapshot:
@@ -70,7 +81,9 @@ def require_same_source(store: Store, contents: Snapshot, source: Source, finger
         has_grown = store.located(held.media_root) == source.root and place.is_relative_to(source.location)
         same = held.format == source.format and (has_grown or held.fingerprint == fingerprint)
         if held.name == source.name and not same:
+            is_part = source.with_folders and store.located(held.media_root) == source.root
             raise DrivehouseError(
                 f"The name '{held.name}' is taken by a different source, {held.source}. Pass --replace to put "
                 f"{source.location} in its place, or --name to keep both."
+                + (" To make one dataset of them, give both folders in one command." if is_part else "")
             )

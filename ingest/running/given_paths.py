@@ -20,7 +20,7 @@ from drivehouse.ingest.running.discovery import (
     source_of_main_file,
     sources_in,
 )
-from drivehouse.ingest.running.entry_rules import named_sources
+from drivehouse.ingest.running.entry_rules import named_sources, with_parts_joined
 from drivehouse.queries.errors import DrivehouseError, InputError
 from drivehouse.warehouse.store.transaction import Notify, ignore_note
 
@@ -42,7 +42,7 @@ def sources_at(
             raise DrivehouseError("Data in memory needs a name: pass name=...")
         found = [_in_memory(given, name, conventions, renames)]
     else:
-        found = _at_paths(paths, name, conventions, renames, notify)
+        found = with_parts_joined(_at_paths(paths, name, conventions, renames, notify))
     if cut:
         if not any(source.with_cut for source in found):
             raise DrivehouseError(

@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 
 import numpy as np
@@ -164,15 +165,19 @@ def test_test_splits_a_missing_map_and_a_partial_download_load(copy, house, tmp_
 )
 def test_any_part_of_a_copy_is_recognised_with_its_split(copy, pattern, name, scenes):
     (source,) = sources_at(min(copy.glob(pattern)))
-    found = [scene for shard in source.plan(copy) for scene in shard.read.args[-1]]
+    shards = pickle.loads(pickle.dumps(source.plan(copy)))  # As on their way to a worker.
+    found = [scene for shard in shards for scene in shard.read.args[-1]]
     assert (source.name, source.synthetic, len(found)) == (name, True, scenes)
     assert "val" in {scene.split for scene in found}
 
 
 def test_a_copy_may_grow_and_only_its_new_split_is_read(copy, house):
     house.ingest(copy / "motion-forecasting" / "val")
-    assert "1 of 3 shards are up to date" in run(house, "ingest", copy / "motion-forecasting").stderr
-    assert value(house, "SELECT count(*) FROM frames") == 6
+    with pytest.raises(drivehouse.DrivehouseError, match="give both folders"):
+        house.ingest(copy / "motion-forecasting" / "train")
+    parts = [copy / "motion-forecasting" / "val", *copy.glob("motion-forecasting/train/*")]
+    assert "1 of 2 shards are up to date" in run(house, "ingest", *parts).stderr
+    assert value(house, "SELECT count(*) FROM frames") == 4
 
 
 def cut_short(file):

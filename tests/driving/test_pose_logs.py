@@ -140,6 +140,7 @@ def test_true_headings_pass_unwrapped_noisy_or_in_reverse():
         (circle().rename({"time_s": "stamp"}), {}, "--map time_s=THEIRS"),
         (pl.concat([circle(), circle(start_rad=2)]), {}, "repeat a time at another place"),
         (circle().with_columns(x=pl.when(pl.col("time_s") != 1).then("x")), {}, "line 22.*field x"),
+        (circle().rename({"x": "lon"}), {"map": {"x": "lon"}}, "in metres"),
         (circle(), {"rate": 20}, "do not apply to a pose log"),
         (circle(), {"future": 0.3}, "multiple"),
         (circle().rename({"time_s": "t"}), {"every": 1}, "--map time_s=t"),

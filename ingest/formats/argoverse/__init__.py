@@ -35,10 +35,8 @@ _SCENARIOS_PER_SHARD, _LOGS_PER_SHARD = 800, 32
 
 
 def _detect_scenarios(folder: Path, names: set[str]) -> Source | None:
-    if not (copy := copy_at(folder, names, SCENARIOS)):
-        return None
-    plan = partial(_plan, copy, SCENARIOS, _SCENARIOS_PER_SHARD, _read_scenarios)
-    return _source("av2_forecasting", copy, _FORECASTING_FACTS, plan)
+    copy = copy_at(folder, names, SCENARIOS)
+    return _scenarios(copy) if copy else None
 
 
 def _detect_logs(folder: Path, names: set[str]) -> Source | None:
@@ -46,10 +44,19 @@ def _detect_logs(folder: Path, names: set[str]) -> Source | None:
     return _logs(copy, Cut()) if copy else None
 
 
+def _scenarios(copy: Copy) -> Source:
+    plan = partial(_plan, copy, SCENARIOS, _SCENARIOS_PER_SHARD, _read_scenarios)
+    source = _source("av2_forecasting", copy, _FORECASTING_FACTS, plan)
+    return replace(source, with_folders=lambda folders: _scenarios(copy.with_folders(folders, SCENARIOS)))
+
+
 def _logs(copy: Copy, cut: Cut) -> Source:
     plan = partial(_plan, copy, LOGS, _LOGS_PER_SHARD, partial(_read_logs, cut), stamp=repr(cut))
-    source = _source("av2_sensor", copy, replace(_SENSOR_FACTS, horizon_s=cut.future_s), plan)
-    return replace(source, with_cut=partial(_logs, copy))
+    return replace(
+        _source("av2_sensor", copy, replace(_SENSOR_FACTS, horizon_s=cut.future_s), plan),
+        with_cut=partial(_logs, copy),
+        with_folders=lambda folders: _logs(copy.with_folders(folders, LOGS), cut),
+    )
 
 
 def _source(name: str, copy: Copy, facts: Facts, plan: Callable[[Path], Sequence[Shard]]) -> Source:

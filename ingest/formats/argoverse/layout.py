@@ -3,9 +3,10 @@
 import glob
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,20 +79,33 @@ class Copy:
     own_folders: tuple[str, ...]
     is_synthetic: bool
 
+    def with_folders(self, folders: Sequence[Path], layout: Layout) -> "Copy":
+        """The scenes of several folders under its root."""
+        parts = [part for folder in folders if (part := copy_at(folder, set(_entries(folder)), layout))]
+        scenes = _with_twins(
+            sorted(
+                {scene._replace(twin=None) for part in parts for scene in part.scenes}, key=attrgetter("folder", "id")
+            )
+        )
+        return Copy(Path(os.path.commonpath(folders)), self.root, scenes, (), any(part.is_synthetic for part in parts))
+
 
 def copy_at(folder: Path, names: set[str], layout: Layout) -> Copy | None:
     homes = [(home, scenes) for home in _homes(folder, names) if (scenes := _scenes_in(home, layout))]
     if not homes:
         return None
-    scenes, first_folders = [], dict[str, str]()
-    for scene in (scene for _, own in homes for scene in own):
-        first = first_folders.setdefault(scene.id, scene.folder)
-        scenes.append(scene if first == scene.folder else scene._replace(twin=first))
+    scenes = _with_twins([scene for _, own in homes for scene in own])
     inside = {scene.folder[len(str(folder)) + 1 :].partition(os.sep)[0] for scene in scenes}
     split_folder = _split_folder(folder) or (_split_folder(folder.parent) if "" in inside else None)
-    root = split_folder.parent if split_folder and homes[0][0] == folder else folder
+    root = split_folder.parent if split_folder and homes[0][0] in (folder, folder / _RAW) else folder
+    root = folder.parent if root == folder and scenes[0].id == folder.name else root
     marked = any(map(is_synthetic, {folder, root, *(home for home, _ in homes), Path(scenes[0].folder).parent}))
     return Copy(folder, root, scenes, tuple(map(glob.escape, sorted(inside - {""}))), marked)
+
+
+def _with_twins(scenes: list[Scene]) -> list[Scene]:
+    firsts = {scene.id: scene.folder for scene in reversed(scenes)}
+    return [scene if firsts[scene.id] == scene.folder else scene._replace(twin=firsts[scene.id]) for scene in scenes]
 
 
 def _homes(folder: Path, names: Collection[str]) -> Iterator[Path]:

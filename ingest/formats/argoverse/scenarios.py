@@ -42,7 +42,7 @@ def tables(scene: Scene, sink: Sink) -> Runs:
         raise BadValueError("it holds no row")
     stated_id, focal, city = (table[name][0].as_py() for name in ("scenario_id", "focal_track_id", "city"))
     if stated_id != scene.id:
-        raise BadValueError(f"field scenario_id: {stated_id!r}, but the file's name says {scene.id!r}")
+        sink.count("scenarios known by their file's name, although their field scenario_id differs", scene.id)
     steps = table["timestep"].to_numpy()
     x_m, y_m, heading_rad, vx_mps, vy_mps = (table[name].to_numpy() for name in _NUMBERS)
     seen = Observations.of(table["track_id"], table["object_type"], steps)

@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -34,8 +35,9 @@ def is_pose_log(data: Any, renames: Mapping[str, str]) -> bool:
         return False
     if not set(renames) <= set(OWN_FIELDS):
         return True
+    fields = _fields(renames)
     with suppress(DrivehouseError):  # Reading reports it.
-        for batch in read_batches([data.head(1000) if hasattr(data, "head") else data], _fields(renames), _pass_over):
+        for batch in read_batches([data.head(1000) if hasattr(data, "head") else data], fields, _pass_over):
             clock = next((name for name in CLOCKS if name in batch.columns), None)
             if not holds_points(batch, Fields(OWN_FIELDS, "future")):
                 return False
@@ -46,7 +48,7 @@ def is_pose_log(data: Any, renames: Mapping[str, str]) -> bool:
 
 
 def _pass_over(error: InputError) -> None:
-    """Reading reports it."""
+    """For a bad row, which reading will meet again."""
 
 
 def source_of_files(
@@ -75,6 +77,11 @@ def source_of_data(data: Any, name: str, conventions: Conventions, renames: Mapp
 
 
 def _fields(renames: Mapping[str, str]) -> Fields:
+    for axis in "xy":
+        if re.fullmatch(r"(gps_)?(lat|latitude|lon|lng|longitude)(_deg)?", renames.get(axis, "").lower()):
+            raise DrivehouseError(
+                f"--map {axis}={renames[axis]}: a pose log is in metres. Project it first, as to UTM."
+            )
     return Fields(FIELDS, "x", dict(renames), keeps_others=True)
 
 

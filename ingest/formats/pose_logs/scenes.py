@@ -73,8 +73,7 @@ class _Cutter:
                     frames = {name: np.concatenate([each[name] for each in own]) for name in own[0]}
                     latest = np.searchsorted(log.poses.times_s, frames["time_s"] + 1e-6).clip(1) - 1
                     self._add_frames(scene_id, frames, batches, starts, rows[log.rows[latest]])
-                    known = known_columns(Batch(origin, "row", np.ones(1), about), Faults(1))
-                    write_scene(self._sink, scene_id, *runs, {"scenes": {name: known[name] for name in about}})
+                    write_scene(self._sink, scene_id, *runs, {"scenes": about})
 
     def _cut_scene(self, scene_id: str, origin: str, log: PoseLog) -> list[Tables]:
         if not (runs := log.cut(self._cut)):
@@ -116,7 +115,9 @@ class _Cutter:
 
 
 def _only_value(name: str, values: pa.Array) -> pa.Array:
-    distinct = values.unique().drop_null()
+    spelled = values.unique()
+    batch = Batch("", "row", np.arange(len(spelled)), {name: spelled})
+    distinct = known_columns(batch, Faults(len(batch)))[name].unique().drop_null()
     if len(distinct) > 1:
         raise BadValueError(f"field {name}: a scene has one, but this has {distinct[0]} and {distinct[1]}")
     return distinct if len(distinct) else pa.nulls(1, pa.string())
