@@ -1,7 +1,6 @@
 """SimLingo's own measurements: one small gzip file per frame, in route folders that are as a rule four levels deep."""
 
 import glob
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from fnmatch import fnmatch
@@ -9,7 +8,16 @@ from functools import partial
 from pathlib import Path
 
 from drivehouse.ingest.formats.carla_routes import ROUTE_FACTS, SIMLINGO_LICENCE
-from drivehouse.ingest.formats.reader import Identity, Reader, Shard, Source, bucket_of, digest, subfolders
+from drivehouse.ingest.formats.reader import (
+    Identity,
+    Reader,
+    Shard,
+    Source,
+    bucket_of,
+    digest,
+    size_and_time,
+    subfolders,
+)
 from drivehouse.ingest.formats.simlingo.chunks import CHUNKS, read_chunks, series_of
 from drivehouse.ingest.formats.simlingo.routes import FIELDS, RESULT_FILE, measurement_files, read_folders
 from drivehouse.ingest.formats.synthetic_label import is_synthetic
@@ -87,7 +95,7 @@ def _plan_with_chunks(root: Path, chunks: list[Path], scratch: Path) -> list[Sha
 
 
 def _identify_chunks(chunks: list[Path], unpacked: frozenset[str]) -> Identity:
-    sizes, times = zip(*(_size_and_time(str(chunk)) for chunk in chunks), strict=True)
+    sizes, times = zip(*(size_and_time(str(chunk)) for chunk in chunks), strict=True)
     return Identity(
         digest([*(chunk.name for chunk in chunks), *sizes]), digest([*times, *sorted(unpacked)]), sum(sizes)
     )
@@ -98,19 +106,11 @@ def _identify(root: Path, routes: list[str]) -> Identity:
     fingerprints, stamps, size_bytes = [], [], 0
     for route in routes:
         files = measurement_files(root / route)
-        stats = [_size_and_time(path) for path in (*files.values(), str(root / route / RESULT_FILE))]
+        stats = [size_and_time(path) for path in (*files.values(), str(root / route / RESULT_FILE))]
         fingerprints.append(digest([route, list(files), [size for size, _ in stats]]))
         stamps.append(digest([stats]))
         size_bytes += sum(size for size, _ in stats)
     return Identity(digest(fingerprints), digest(stamps), size_bytes)
-
-
-def _size_and_time(path: str) -> tuple[int, int]:
-    try:
-        stat = os.stat(path)  # noqa: PTH116 - a Path per file would double the time
-    except OSError:
-        return 0, 0  # Reading it says what is wrong.
-    return stat.st_size, stat.st_mtime_ns
 
 
 READER = Reader(("[0-9][0-9][0-9][0-9].json.gz", RESULT_FILE, CHUNKS), detect)
