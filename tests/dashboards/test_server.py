@@ -14,6 +14,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 from support import value
 
 from drivehouse.dashboards.launch import serve
@@ -62,14 +63,20 @@ def port(demo, tmp_path_factory):
         yield port
 
 
-@contextmanager
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    playwright.expect.set_options(timeout=30_000)
-    with playwright.sync_playwright() as driver:
+@pytest.fixture(scope="module")
+def chromium():
+    if not CHROMIUM:
+        pytest.skip("no Chromium on PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as driver:
         quiet = ["--disable-background-networking", "--disable-component-update"]
-        chromium = driver.chromium.launch(executable_path=CHROMIUM, args=quiet)
-        yield chromium.new_page(viewport={"width": 1500, "height": 1100}), playwright.expect
+        yield driver.chromium.launch(executable_path=CHROMIUM, args=quiet)
+
+
+@pytest.fixture
+def page(chromium):
+    with chromium.new_page(viewport={"width": 1500, "height": 1100}) as page:
+        yield page
 
 
 def websocket_status(port, host, origin):
@@ -109,70 +116,64 @@ def test_a_taken_port_is_refused(house):
         serve(house.store, taken.getsockname()[1], open_browser=False)
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="no Chromium on PATH")
-def test_the_sidebar_names_the_filter_after_a_menu_click(port):
-    with browser() as (page, expect):
-        page.goto(f"http://127.0.0.1:{port}/trajectories?dataset=us_eval&difficulty=hard&where=speed>1&search=e")
-        sidebar = page.get_by_test_id("stSidebar")
+def test_the_sidebar_names_the_filter_after_a_menu_click(port, page):
+    page.goto(f"http://127.0.0.1:{port}/trajectories?dataset=us_eval&difficulty=hard&where=speed>1&search=e")
+    sidebar = page.get_by_test_id("stSidebar")
+    expect(sidebar.get_by_role("textbox", name="Where")).to_have_value("speed>1")
+    for title, last in [
+        ("Models", "How to read this"),
+        ("Export", "Rows by split"),
+        ("Trajectories", "Where they end"),
+    ]:
+        page.get_by_role("link", name=title).first.click()
+        expect(page.get_by_text(last)).to_be_visible()
+        expect(page.locator('[data-stale="true"]')).to_have_count(0)
+        expect(sidebar.get_by_role("combobox", name="Dataset")).to_have_value("us_eval")
+        expect(sidebar.get_by_role("combobox", name="Difficulty")).to_have_value("hard")
         expect(sidebar.get_by_role("textbox", name="Where")).to_have_value("speed>1")
-        for title, last in [
-            ("Models", "How to read this"),
-            ("Export", "Rows by split"),
-            ("Trajectories", "Where they end"),
-        ]:
-            page.get_by_role("link", name=title).first.click()
-            expect(page.get_by_text(last)).to_be_visible()
-            expect(page.locator('[data-stale="true"]')).to_have_count(0)
-            expect(sidebar.get_by_role("combobox", name="Dataset")).to_have_value("us_eval")
-            expect(sidebar.get_by_role("combobox", name="Difficulty")).to_have_value("hard")
-            expect(sidebar.get_by_role("textbox", name="Where")).to_have_value("speed>1")
-            expect(sidebar.get_by_role("textbox", name="Objective contains")).to_have_value("e")
+        expect(sidebar.get_by_role("textbox", name="Objective contains")).to_have_value("e")
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="no Chromium on PATH")
-def test_whiskers_run_through_the_middle_of_their_bars(port):
-    with browser() as (page, expect):
-        page.goto(f"http://127.0.0.1:{port}/models?tab=Slices&by=difficulty")
-        bars = page.locator('path[aria-roledescription="bar"]')
-        whiskers = page.locator('line[aria-roledescription="rule mark"][stroke="#222"]')
-        expect(whiskers.first).to_be_attached()
-        middles = "marks => marks.map(mark => mark.getBoundingClientRect()).map(box => box.y + box.height / 2)"
-        assert sorted(whiskers.evaluate_all(middles)) == pytest.approx(sorted(bars.evaluate_all(middles)), abs=1)
+def test_whiskers_run_through_the_middle_of_their_bars(port, page):
+    page.goto(f"http://127.0.0.1:{port}/models?tab=Slices&by=difficulty")
+    bars = page.locator('path[aria-roledescription="bar"]')
+    whiskers = page.locator('line[aria-roledescription="rule mark"][stroke="#222"]')
+    expect(whiskers.first).to_be_attached()
+    middles = "marks => marks.map(mark => mark.getBoundingClientRect()).map(box => box.y + box.height / 2)"
+    assert sorted(whiskers.evaluate_all(middles)) == pytest.approx(sorted(bars.evaluate_all(middles)), abs=1)
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="no Chromium on PATH")
-def test_from_a_chart_to_a_frame_and_a_query(demo, port):
+def test_from_a_chart_to_a_frame_and_a_query(demo, port, page):
     home, requested = f"http://127.0.0.1:{port}", []
-    with browser() as (page, expect):
-        page.on("request", lambda request: requested.append(request.url))
+    page.on("request", lambda request: requested.append(request.url))
 
-        page.goto(f"{home}/hazards")
-        page.locator('path[aria-roledescription="bar"][aria-label*="category: animal"]').first.click()
-        animals = value(demo, "SELECT count(*) FROM samples WHERE hazard_category = 'animal'")
-        dialog = page.get_by_role("dialog")
-        expect(dialog.get_by_text(re.compile(f"^{animals} rows?$"))).to_be_visible()
-        expect(dialog.get_by_test_id("data-grid-canvas")).to_be_visible()
-        expect(page.locator('button[aria-label="Download as CSV"]').first).to_have_css("display", "none")
-        dialog.locator(".dvn-scroller").click(position={"x": 120, "y": 50}, delay=100)
+    page.goto(f"{home}/hazards")
+    page.locator('path[aria-roledescription="bar"][aria-label*="category: animal"]').first.click()
+    animals = value(demo, "SELECT count(*) FROM samples WHERE hazard_category = 'animal'")
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_text(re.compile(f"^{animals} rows?$"))).to_be_visible()
+    expect(dialog.get_by_test_id("data-grid-canvas")).to_be_visible()
+    expect(page.locator('button[aria-label="Download as CSV"]').first).to_have_css("display", "none")
+    dialog.locator(".dvn-scroller").click(position={"x": 120, "y": 50}, delay=100)
 
-        expect(page.get_by_role("heading", name="Frame", exact=True)).to_be_visible()
-        scene, hazard = demo.sql(
-            "SELECT scene_id, hazard FROM samples WHERE hazard_category = 'animal' ORDER BY ALL"
-        ).row(0)
-        expect(page.get_by_test_id("stText").filter(has_text=hazard)).to_be_visible()
-        assert parse_qs(urlsplit(page.url).query)["scene"] == [scene]
-        expect(page.locator('path[aria-roledescription="line mark"]').first).to_be_attached()
+    expect(page.get_by_role("heading", name="Frame", exact=True)).to_be_visible()
+    scene, hazard = demo.sql("SELECT scene_id, hazard FROM samples WHERE hazard_category = 'animal' ORDER BY ALL").row(
+        0
+    )
+    expect(page.get_by_test_id("stText").filter(has_text=hazard)).to_be_visible()
+    assert parse_qs(urlsplit(page.url).query)["scene"] == [scene]
+    expect(page.locator('path[aria-roledescription="line mark"]').first).to_be_attached()
 
-        page.go_back()
-        expect(dialog.get_by_text("category: animal")).to_be_visible()
-        page.keyboard.press("Escape")
-        expect(dialog).to_be_hidden()
+    page.go_back()
+    expect(dialog.get_by_text("category: animal")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(dialog).to_be_hidden()
 
-        page.get_by_role("link", name="SQL").first.click()
-        page.get_by_role("textbox", name="Query").fill("SELECT '=1+1' AS formula, 6 * 7 AS answer")
-        page.get_by_role("button", name="Run").click()
-        expect(page.get_by_text("1 row", exact=True)).to_be_visible()
-        with page.expect_download() as download:
-            page.get_by_role("button", name="CSV", exact=True).click()
-        assert Path(download.value.path()).read_text() == "formula,answer\n'=1+1,42\n"
+    page.get_by_role("link", name="SQL").first.click()
+    page.get_by_role("textbox", name="Query").fill("SELECT '=1+1' AS formula, 6 * 7 AS answer")
+    page.get_by_role("button", name="Run").click()
+    expect(page.get_by_text("1 row", exact=True)).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV", exact=True).click()
+    assert Path(download.value.path()).read_text() == "formula,answer\n'=1+1,42\n"
     assert [url for url in requested if not url.startswith((home, "data:", "blob:"))] == []

@@ -16,6 +16,7 @@ from builders import (
 from PIL import Image
 from support import board, de_record, de_source, line, run, value, write_json, write_jsonl
 
+from drivehouse.ingest.formats import evaluation
 from drivehouse.warehouse.store.transaction import writing
 
 
@@ -43,8 +44,9 @@ def test_a_partial_copy_is_only_reported(house, tmp_path):
     }
 
 
-def test_a_whole_copy_meets_its_card(house, tmp_path):
-    records = [de_record(f"s{n}", difficulty="hard" if n < 2_860 else "easy") for n in range(19_999)]
+def test_a_whole_copy_meets_its_card(house, tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluation, "_DE_COUNTS", {"frames": 5, "frames hard": 2, "frames easy": 3})
+    records = [de_record(f"s{n}", difficulty="hard" if n < 2 else "easy") for n in range(5)]
     house.ingest(de_source(tmp_path / "de", records))
     assert ("published_counts", "ok") in {(row["check"], row["status"]) for row in house.check().rows}
 

@@ -18,13 +18,14 @@ from support import PROJECT, de_record, de_source, line, run, start, value, writ
 
 import drivehouse
 from drivehouse import DrivehouseError
+from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.store.parquet import TableWriter
 from drivehouse.warehouse.store.snapshot import Corrections
 from drivehouse.warehouse.store.transaction import preparing, writing
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 
-STATE = "SELECT (SELECT list(scene_id ORDER BY scene_id) FROM samples), (SELECT count(*) FROM predictions)"
+STATE = "SELECT (SELECT list(scene_id ORDER BY scene_id) FROM frames), (SELECT count(*) FROM predictions)"
 # Copies the warehouse just before each change to it. A copy holds what a kill at that step would leave.
 STEPPER = """
 import os, shutil, sys, threading
@@ -53,7 +54,7 @@ main()
 
 
 @pytest.fixture
-def writes(house, tmp_path):
+def writes(house, tmp_path, short_catalog):
     """Each command, with the states before and after it."""
     for scene_id in ("older", "old"):
         house.ingest(de_source(tmp_path / "de", [de_record(scene_id)]))
@@ -64,6 +65,12 @@ def writes(house, tmp_path):
         "submit": (["submit", str(output), "--model", "m", "--dataset", "de_eval", "--rate", "4"], old, (["old"], 1)),
         "vacuum": (["vacuum", "--keep-hours", "0"], old, old),
     }
+
+
+@pytest.fixture
+def short_catalog(monkeypatch):
+    """Only the tables differ from one catalog to the next. The views and macros are most of a small write's time."""
+    monkeypatch.setattr(Session, "define_all", lambda session: session.define_for(STATE))
 
 
 def state(house):

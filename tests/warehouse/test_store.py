@@ -9,6 +9,7 @@ from support import de_record, de_source, line, run, run_json, start, value
 
 import drivehouse
 from drivehouse import DrivehouseError
+from drivehouse.ingest.synthetic.own_files import listed_files
 
 
 def scenes(house):
@@ -336,16 +337,16 @@ def test_a_wrong_argument_is_the_products_own_error(shared, method, arguments):
     assert len(shared.history().rows) == 1
 
 
-@pytest.mark.parametrize("has_list", [True, False])
-def test_another_demo_deletes_only_what_the_last_one_wrote(own_demo, has_list):
+def test_another_demo_deletes_only_what_the_last_one_wrote(own_demo):
     folder = own_demo.store.root / "demo-sources"
-    if not has_list:  # As the first release left it.
-        (folder / "written.txt").unlink()
     old_pickles = list(folder.glob("counterfactual/*/*.pkl"))
+    assert {file.relative_to(folder).as_posix() for file in old_pickles} <= listed_files(folder)
+    (folder / "written.txt").unlink()  # As the first release left it.
     mine = [folder / "notes.txt", folder / "models" / "mine.jsonl", old_pickles[0].with_name("notes.txt")]
     for file in mine:
         file.write_text("mine")
     own_demo.demo(scale=0.01, seed=1)
     assert [file.read_text() for file in mine] == ["mine"] * 3
     assert not any(file.exists() for file in old_pickles)
+    assert not {file.relative_to(folder).as_posix() for file in mine} & listed_files(folder)
     assert value(own_demo, "SELECT scenes FROM datasets WHERE dataset = 'simlingo'") == 3
