@@ -55,7 +55,7 @@ def _processes(workers: int) -> Iterator[Executor]:
             yield executor
         except BrokenExecutor:
             raise DrivehouseError(
-                "A worker process died, perhaps for lack of memory. Ingest again with fewer --workers."
+                "A worker process died, perhaps for lack of memory. Run it again with fewer --workers."
             ) from None
 
 
@@ -89,7 +89,7 @@ def _cluster(address: str, notify: Notify) -> Iterator[Executor]:
         try:
             yield run
         except CancelledError:
-            raise DrivehouseError(f"Lost the scheduler at {address}. Nothing was committed; ingest again.") from None
+            raise DrivehouseError(f"Lost the scheduler at {address}. Nothing was committed; try again.") from None
         except BaseException as error:
             run.abandon(client)
             if isinstance(error, KilledWorker):
