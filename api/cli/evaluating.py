@@ -18,8 +18,17 @@ from drivehouse.house import Warehouse
 from drivehouse.queries.labels import CROSSING_TRUTHS
 
 
-def _repeatable(name: str, metavar: str, meaning: str, kind: type = str) -> Command:
-    return click.option(name, multiple=True, type=kind, metavar=metavar, help=f"{meaning} Repeatable.")
+def _repeatable(name: str, metavar: str, meaning: str) -> Command:
+    return click.option(name, multiple=True, metavar=metavar, help=f"{meaning} Repeatable.")
+
+
+def _listable(name: str, metavar: str, meaning: str, kind: "click.ParamType[Any]" = click.STRING) -> Command:
+    """For values that never hold a comma."""
+
+    def split(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[object]:
+        return [kind.convert(part.strip(), option, context) for each in values for part in each.split(",")]
+
+    return click.option(name, multiple=True, metavar=metavar, callback=split, help=f"{meaning} Repeatable, or A,B.")
 
 
 def _selection_options(command: Command) -> Command:
@@ -29,11 +38,11 @@ def _selection_options(command: Command) -> Command:
         _repeatable("--where", "SQL", "Keep the frames whose row of samples meets this; conditions add up."),
         click.option("--hard", is_flag=True, help="Keep the frames whose difficulty is hard."),
         _repeatable("--by", "COLUMN", "Slice by a column of samples, or an expression of them; slices cross."),
-        _repeatable("--metric", "NAME", "The first ranks. `drivehouse describe metrics` lists those of paths."),
-        _repeatable("--horizon", "S", "Seconds to score, with rows for each. Default: the dataset's nominal.", float),
+        _listable("--metric", "NAME", "The first ranks. `drivehouse describe metrics` lists those of paths."),
+        _listable("--horizon", "S", "Seconds to score, with rows for each. Default: the nominal.", click.FLOAT),
         click.option("--k", type=int, metavar="N", help="Keep each frame's N most probable modes."),
         click.option("--common", is_flag=True, help="Keep the frames that every model answered."),
-        _repeatable("--group", "FIELD", "Make one row of the runs that share this field of theirs, such as method."),
+        _listable("--group", "FIELD", "Make one row of the runs that share this field of theirs, such as method."),
         click.option("--best", metavar="FIELD", help="Keep each run's best checkpoint, such as by step, on --best-on."),
         click.option("--best-on", metavar="NAME", help="The split, or other dataset, to choose on. Default: val."),
         show_option,

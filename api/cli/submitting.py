@@ -1,5 +1,6 @@
 """Commands that add a model's output, or corrections, to a dataset."""
 
+import re
 from typing import Any
 
 import click
@@ -19,7 +20,8 @@ from drivehouse.house import Warehouse
 
 def _parse_fields(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     fields: dict[str, str] = {}
-    for name, sign, value in (each.partition("=") for each in values):
+    pairs = (pair for each in values for pair in re.split(r",(?=\s*\w+=)", each))  # As --map takes them.
+    for name, sign, value in (pair.partition("=") for pair in pairs):
         if not sign:
             raise click.BadParameter("expected KEY=VALUE, such as seed=1")
         if fields.setdefault(name.strip(), value) != value:

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from drivehouse.queries.errors import explaining_os_errors
 from drivehouse.queries.report import Report
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.store.folder import Store
-from drivehouse.warehouse.store.snapshot import Snapshot
+from drivehouse.warehouse.store.snapshot import DataFile
 from drivehouse.warehouse.store.transaction import Draft
 
 
@@ -37,17 +37,12 @@ def tried(store: Store, outputs: Sequence[Output], placement: Placement) -> Iter
             yield session, Report(said.rows, [note for note in said.notes if "drivehouse sql" not in note])
 
 
-def _readable_from_anywhere(store: Store, snapshot: Snapshot) -> Snapshot:
-    """With absolute paths, which any store's root leaves as they are."""
-
-    def located(owner: Any) -> Any:
-        files = tuple(replace(file, path=str(store.root / file.path)) for file in owner.files)
-        scores = {"scores": located(owner.scores)} if getattr(owner, "scores", None) else {}
-        return replace(owner, files=files, **scores)
-
-    return replace(
-        snapshot,
-        datasets=tuple(map(located, snapshot.datasets)),
-        submissions=tuple(map(located, snapshot.submissions)),
-        corrections=tuple(map(located, snapshot.corrections)),
-    )
+def _readable_from_anywhere(store: Store, part: Any) -> Any:
+    """A snapshot, or a part of one, with absolute paths. Any store's root leaves those as they are."""
+    if isinstance(part, DataFile):
+        return replace(part, path=str(store.root / part.path))
+    if isinstance(part, tuple):
+        return tuple(_readable_from_anywhere(store, each) for each in part)
+    if is_dataclass(part) and not isinstance(part, type):
+        return replace(part, **{f.name: _readable_from_anywhere(store, getattr(part, f.name)) for f in fields(part)})
+    return part

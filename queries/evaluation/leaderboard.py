@@ -35,7 +35,7 @@ def leaderboard(
         tallies = lineup.scoring.tallies(items)
         boards.append(_listed(lineup, items, tallies))
         for name, rows in (lineup.sections() | lineup.scoring.sections(items, tallies)).items():
-            sections[name] += [row for row in rows if not rules.models or row["model"] in lineup.names]
+            sections[name] += [row for row in rows if not (rules.models or rules.best) or row["model"] in lineup.names]
         notes += lineup.notes()
     if len(lineups) == 2:
         notes.append(_add_gaps([lineup.scoring for lineup in lineups], *boards))

@@ -1,5 +1,6 @@
 """Which models a report is about, and which of them share a row."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -35,12 +36,15 @@ class Lineup:
         self._fields = with_common_types({row["model"]: fields[row["model"]] for row in scoring.submissions})
         self._require_known_fields([*rules.group, *filter(None, [rules.best])])
 
-        # A row that is named outright is listed whatever --model says.
+        # The row that others are tested against is listed whatever --model says.
         self.named = [self._row_named(name) for name in (*compared, *filter(None, [rules.against]))]
         models = [] if compared else list(self._matched)
         for name in self.named:
             own = [model for model in self._known if self._name_of(model) == name]
-            models += [model for model in own if model in self._matched] or own
+            chosen = [model for model in own if model in self._matched]
+            if compared and not chosen and name not in scoring.baselines():
+                raise DrivehouseError(f"--model leaves out all of {name}, whose models are: {listed(own, 30)}.")
+            models += chosen or own
         self.models = list(dict.fromkeys(models))
         self._require_fields_to_group_by()
         self.choice: Choice | None = None
@@ -79,7 +83,8 @@ class Lineup:
                 error = unknown_name(f"field of the models on {self.scoring.name}", name, known)
                 raise DrivehouseError(
                     f"{error} A model gets its fields from `submit --set {name}=VALUE`, or from a pattern such as "
-                    f"runs/{{{name}}}/out.jsonl. Its models: {listed(self._fields, 30) or 'none'}."
+                    f"runs/{{{name}}}/out.jsonl. Its models: {listed(self._fields, 30) or 'none'}. "
+                    "To slice by a property of the frames, use --by."
                 )
 
     def _require_fields_to_group_by(self) -> None:
@@ -133,7 +138,16 @@ class Lineup:
                 )
 
     def items(self) -> str:
-        items = self.scoring.items(None if len(self.models) == len(self._known) else self.models)
+        try:
+            items = self.scoring.items(None if len(self.models) == len(self._known) else self.models)
+        except DrivehouseError as error:
+            fields = {name for own in self._fields.values() for name in own}
+            for name in fields & set(re.findall(r"(?:column|named) ['\"](\w+)", str(error))):
+                raise DrivehouseError(
+                    f"{name} is a field of the models, and --where and --by speak of frames. Use --group {name}, or "
+                    "choose models with --model PATTERN."
+                ) from None
+            raise
         if self._passed_over:  # Each variant has its own best.
             return f"FROM ({items}) WHERE NOT list_contains({literal(self._passed_over)}, [model, board])"
         return items
@@ -156,12 +170,12 @@ class Lineup:
         """Sentences for a caption."""
         sentences = [self.choice.protocol] if self.choice else []
         if self.scoring.rules.group:
+            firsts = {name: self._fields.get(self.runs_of(name)[0]) for name in self.names.values()}
             varying = dict.fromkeys(
                 field
-                for name in dict.fromkeys(self.names.values())
-                for runs in [[self._fields.get(model, {}) for model in self.runs_of(name)]]
-                for field in runs[0]
-                if len({fields.get(field) for fields in runs}) > 1
+                for model, name in self.names.items()
+                for field, value in (firsts[name] or {}).items()
+                if self._fields[model].get(field) != value
             )
             differing = f", which differ in {' and '.join(varying)}" if varying else ""
             sentences.append(f"Figures are means over runs{differing}.")

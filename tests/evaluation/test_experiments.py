@@ -11,7 +11,8 @@ from support import board, line, rows, run, run_json, write_jsonl
 
 import drivehouse
 from drivehouse import DrivehouseError
-from drivehouse.ingest.submissions.fields import checked_changes, matches_by_fields, values_of
+from drivehouse.ingest.submissions.field_patterns import matches_by_fields, values_of
+from drivehouse.ingest.submissions.fields import checked_changes
 
 SCENES = {f"s{number}": "val" if number < 4 else "test" for number in range(12)}
 # Method and seed: at steps 100 and 200, the offsets on val and on test. What is best on one is worst on the other.
@@ -41,7 +42,7 @@ def lab(tmp_path_factory):
     for (method, seed), steps in OFFSETS_M.items():
         for step, offsets_m in steps.items():
             write_jsonl(folder / PATTERN.format(method=method, seed=seed, step=step), output(*offsets_m))
-    result = run(house, "submit", folder / PATTERN, "--dataset", "d", "--rate", 2, "--set", "lr=1e-4")
+    result = run(house, "submit", folder / PATTERN, "--dataset", "d", "--rate", 2, "--set", "lr=1e-4,note=")
     assert result.exit_code == 0, result.stderr
     return house
 
@@ -118,7 +119,7 @@ def test_model_patterns_choose_rows(lab):
 
 
 def test_each_runs_step_is_chosen_on_val_and_reported_on_test(lab):
-    found = run_json(lab, "leaderboard", "--dataset", "d", "--best", "step", "--group", "method")
+    found = run_json(lab, "leaderboard", "--dataset", "d", "--best", "step", "--group", "method,lr")
     assert {row["split"] for row in found} == {"test"}
     assert [(row["method"], row["runs"], row["ade"], row["ade_sd"]) for row in found[:2]] == [
         (method, 3, pytest.approx(mean(own)), pytest.approx(stdev(own))) for method, own in HONEST_M.items()
@@ -140,6 +141,9 @@ def test_groups_are_compared_by_their_runs(lab):
     assert (lucky["verdict"], lucky["difference"]) == ("no clear difference", pytest.approx((0.54 - 0.98) / 3))
     lone = lab.compare("a", "b", "d", group="method", model="*/0/100", split="test").rows[0]
     assert (lone["verdict"], lone["low"]) == ("too few runs to tell", None)
+    assert r"ade & 0.340 & 0.750 & $-$0.410 & $-$0.515 & $-$0.305 & \textless{} 0.001" in report.latex()
+    with pytest.raises(DrivehouseError, match="leaves out all of b"):
+        lab.compare("a", "b", "d", group="method", model="a/*/100")
 
 
 def test_against_is_holm_adjusted_and_ties_are_marked(lab):
@@ -167,6 +171,8 @@ def test_against_is_holm_adjusted_and_ties_are_marked(lab):
         ({"against": "c", "group": "method"}, "Known: a, b, constant_turn_rate"),
         ({"best": "step", "split": "val"}, "needs another split"),
         ({"best": "step", "best_on": "dev"}, "Its splits: test, val"),
+        ({"by": "method"}, "field of the models.*--group method"),
+        ({"where": "seed = 1"}, "field of the models.*--model PATTERN"),
         ({"best_on": "val"}, "needs --best"),
     ],
 )
