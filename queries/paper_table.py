@@ -26,6 +26,7 @@ class Layout:
     figures: tuple[Heading, ...] = ()  # The first ranks.
     against: str | None = None
     why_unranked: tuple[str, ...] = ()
+    name_titles: tuple[str, ...] = ()  # Where they are not the columns' own.
 
 
 def paper_table(rows: Sequence[Row], layout: Layout) -> Table:
@@ -54,7 +55,7 @@ def paper_table(rows: Sequence[Row], layout: Layout) -> Table:
             cells.append(own)
         body.append(cells)
 
-    leading = [*varying, *layout.names, *counts]
+    leading = [*varying, *(layout.name_titles or layout.names), *counts]
     across = [*map(_title, layout.figures), *["verdict"] * bool(layout.against)]
     spans = [("", len(leading)), *((f"{s:g} s", len(across)) for s in horizons_s)] if len(horizons_s) > 1 else []
     marks = {cell.mark for block in body for line in block for cell in line}
@@ -98,11 +99,12 @@ def _cells(row: Row, ranked: Sequence[Row], layout: Layout, decimals: dict[str, 
 
 
 def _decimals(rows: Sequence[Row], name: str) -> int:
-    """Three digits of a typical figure, and up to two more so that a typical deviation shows."""
+    """Three digits of a typical figure and, under 100, two decimals; up to two more so that a deviation shows."""
 
-    def places(column: str, digits: int) -> int:
+    def places(column: str, digits: int) -> int | None:
         sizes = [abs(row[column]) for row in rows if row.get(column) and math.isfinite(row[column])]
-        return min(6, max(0, digits - 1 - math.floor(math.log10(median(sizes))))) if sizes else 0
+        return min(6, digits - 1 - math.floor(math.log10(median(sizes)))) if sizes else None
 
-    least = places(name, 3) if any(row.get(name) for row in rows) else 2
-    return min(max(least, places(f"{name}_sd", 1)), least + 2)
+    least = places(name, 3)
+    least = 2 if least in (None, 1) else max(least or 0, 0)
+    return min(max(least, places(f"{name}_sd", 1) or 0), least + 2)

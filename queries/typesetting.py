@@ -8,8 +8,8 @@ from drivehouse.queries.tables import Cell, Table
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 # Between letters or digits an underscore is text already, and so is an & that starts no entity.
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
-_MARKDOWN_BLOCK = re.compile(r"^(\d*)([-+#.)])")
+_MARKDOWN = re.compile(r"[\\`*\[\]<|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
+_MARKDOWN_BLOCK = re.compile(r"^(\d*)([-+#>.)])")
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     # After a row's \\, these would be its options.
@@ -32,6 +32,11 @@ _LATEX = str.maketrans(
     }
 )
 _LIGATURE = re.compile(r"([-',])(?=\1)")
+_FITTING = (
+    r"\small\setlength{\tabcolsep}{4pt}",
+    r"\providecommand{\resizebox}[3]{#3}% With \usepackage{graphicx}, a wide table shrinks to fit.",
+    r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+)
 _EMPTY = "\N{EN DASH}"
 
 
@@ -91,7 +96,7 @@ def latex(table: Table) -> str:
     lines += [r"\bottomrule", r"\end{tabular}"]
     if table.caption:
         opening = [r"\begin{table}", r"\centering", f"\\caption{{{text(table.caption)}}}"]
-        lines = [*opening, r"\footnotesize", r"\setlength{\tabcolsep}{4pt}", *lines, r"\end{table}"]
+        lines = [*opening, *_FITTING, *lines[:-1], r"\end{tabular}}", r"\end{table}"]
     return "\n".join([r"% Needs \usepackage{booktabs}", *lines, ""])
 
 

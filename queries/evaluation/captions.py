@@ -29,6 +29,7 @@ def leaderboard_layout(lineups: Sequence[Lineup], rows: Sequence[Row], standings
         tuple(Heading(figure.name, figure.unit, figure.less_is_better) for figure in figures),
         rules.against,
         tuple(dict.fromkeys(each.why_unranked for each in standings if each.why_unranked)),
+        ("/".join(rules.group),) if rules.group and "model" in names else rules.group,
     )
 
 
@@ -59,7 +60,7 @@ def _protocol(lineups: Sequence[Lineup], rows: Sequence[Row], figures: Sequence[
         parts = [scoring.name]
         for column in ("split", scoring.board_name):
             if values := _distinct(row.get(column) for row in own):
-                parts.append(f"{column} {' and '.join(values)}")
+                parts.append(f"{column} {'/'.join(values)}")
         fewest, most = (pick(row["frames"] for row in own) for pick in (min, max))
         parts.append(f"{most:,} frames" if fewest == most else f"{fewest:,} to {most:,} frames a row")
         parts += [f"where {condition}" for condition in scoring.selection.where]

@@ -101,7 +101,7 @@ def _ties_with_leader(figure: Figure, ranking: Sequence[Standing]) -> list[bool 
     """The leader was picked for its figure, so any pair of rows might have been the one compared."""
     ranked = sum(not each.why_unranked for each in ranking)
     p_values = holm([_p_value(figure, each, ranking[0]) for each in ranking], ranked * (ranked - 1) // 2)
-    return [None if each.why_unranked else not is_clear(p) for each, p in zip(ranking, p_values, strict=True)]
+    return [True if ranked else None, *(None if p_value is None else not is_clear(p_value) for p_value in p_values[1:])]
 
 
 def _against(figure: Figure, ranking: Sequence[Standing], name: str) -> list[Row]:

@@ -146,6 +146,40 @@ def test_groups_are_compared_by_their_runs(lab):
         lab.compare("a", "b", "d", group="method", model="a/*/100")
 
 
+def test_a_group_of_one_run_is_not_tested(lab):
+    found = lab.leaderboard("d", group="step", model=["a/0/*", "constant_v*"], split="test", against=100).rows
+    assert [(row["model"], row["step"], row["tied_with_leader"], row["verdict"]) for row in found] == [
+        ("200", 200, True, "unclear"),
+        ("100", 100, None, None),
+        ("constant_velocity", None, None, "unclear"),
+    ]
+
+
+def test_checkpoints_may_be_chosen_on_another_dataset(own_lab):
+    own_lab.ingest([{"scene_id": "v", "future": line(10, 4, 2)}], name="held", rate=2)
+    for model, off_m in (("a/0/100", 0.2), ("a/0/200", 0.1)):
+        own_lab.submit([{"scene_id": "v", "waypoints": line(10, 4, 2, off_m)}], model=model, dataset="held", rate=2)
+    found = own_lab.leaderboard("d", best="step", best_on="held", model="a/0/*", split="val")
+    assert board(found, "ade") == {"a/0/200": 0.2}
+    with pytest.raises(DrivehouseError, match="a/1/100, a/1/200 were not submitted for held"):
+        own_lab.leaderboard("d", best="step", best_on="held", model="a/[01]/*")
+
+
+def test_slices_are_many_comparisons(house):
+    offsets_m = {2: [0.2, 0.3, 0.35, 0.5], 10: [0.2, 0.3, 0.4, 0.9]}  # By speed.
+    frames = [(f"s{speed}-{n}", speed, y_m) for speed, own in offsets_m.items() for n, y_m in enumerate(own)]
+    truth = [{"scene_id": s, "past": [[-v / 2, 0], [0, 0]], "future": line(v, 4, 2)} for s, v, _ in frames]
+    house.ingest(truth, name="d", rate=2)
+    house.submit([{"scene_id": s, "waypoints": line(v, 4, 2, y)} for s, v, y in frames], model="m", dataset="d", rate=2)
+    slow, fast = (stats.ttest_1samp(own, 0) for own in offsets_m.values())
+    report = house.compare("m", "constant_velocity", "d", by="speed")
+    for found in (report.rows, report.sections["slices"][::-1]):
+        assert [row["p_value"] for row in found] == pytest.approx([2 * slow.pvalue, fast.pvalue])
+    widest, narrow = report.sections["slices"]
+    assert (widest["verdict"], narrow["verdict"]) == ("unclear", "worse")
+    assert (narrow["low"], narrow["high"]) == pytest.approx(slow.confidence_interval(0.975))
+
+
 def test_against_is_holm_adjusted_and_ties_are_marked(lab):
     found = lab.leaderboard("d", group=["method", "step"], split="test", model=["a/*", "b/*/100"], against="b/100").rows
     at = {(m, step): [OFFSETS_M[m, seed][step][1] for seed in range(3)] for m in "ab" for step in (100, 200)}
