@@ -66,7 +66,7 @@ def checked(name: str, value: Any, kind: Any) -> Any:
     if not all((get_origin(option) or option) in (*_WORDS, Literal) for option in options):
         return value
     given = plain(value)
-    if isinstance(given, str) and given.encode(errors="replace").decode() != given:
+    if isinstance(given, str) and os.PathLike[str] not in options and given.encode(errors="replace").decode() != given:
         raise DrivehouseError(f"{name} is not valid UTF-8: {given!a:.80}.")
     for option in sorted(options, key=lambda option: option is not type(given)):
         with suppress(TypeError, ValueError, OverflowError):
