@@ -17,7 +17,10 @@ warehouse_option = click.option(
     "-w", "--warehouse", metavar="DIR", help="The warehouse's folder. Default: $DRIVEHOUSE_DIR, else ./lake."
 )
 format_option = click.option(
-    "--format", "output_format", type=click.Choice(["table", "csv", "json"]), help="Default: table."
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "csv", "json", "markdown", "latex"]),
+    help="Default: table.",
 )
 show_option = click.option("--show", metavar="SECTION", help="Print only this section of the report.")
 task_option = click.option("--task", type=click.Choice(TASKS), help="Default: what the submitted data holds.")

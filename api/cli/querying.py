@@ -15,7 +15,14 @@ from drivehouse.warehouse.engine.effects import run_own_sql
 from drivehouse.warehouse.results import replacing
 from drivehouse.warehouse.store.folder import require_outside_warehouses, resolved
 
-_FORMATS_BY_SUFFIX = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".txt": "table"}
+_FORMATS_BY_SUFFIX = {
+    ".csv": "csv",
+    ".json": "json",
+    ".parquet": "parquet",
+    ".md": "markdown",
+    ".tex": "latex",
+    ".txt": "table",
+}
 
 
 @click.command(cls=OneValueEach)
@@ -25,7 +32,7 @@ _FORMATS_BY_SUFFIX = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".t
     "-o",
     "--output",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Write to a .csv, .json or .parquet file.",
+    help="Write to a .csv, .json, .parquet, .md or .tex file.",
 )
 @click.option("--max-rows", default=200, show_default=True, type=click.IntRange(1), help="For a printed table.")
 @format_option

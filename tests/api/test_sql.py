@@ -33,6 +33,13 @@ def test_json_is_one_array_of_objects(empty):
     assert run_json(empty, "sql", "FROM samples") == []
 
 
+@pytest.mark.parametrize(("name", "suffix", "row"), [("markdown", "md", "|7|a|"), ("latex", "tex", r"7&a\\")])
+def test_typeset_rows_are_printed_or_written(empty, tmp_path, name, suffix, row):
+    printed = run(empty, "sql", "SELECT 7 AS n, 'a' AS t", "--format", name).stdout
+    run(empty, "sql", "SELECT 7 AS n, 'a' AS t", "-o", tmp_path / f"rows.{suffix}")
+    assert row in printed.replace(" ", "") and (tmp_path / f"rows.{suffix}").read_text() == printed
+
+
 def test_csv_keeps_text_as_text_in_a_spreadsheet(empty):
     def cells(query):
         return list(csv.reader(io.StringIO(run(empty, "sql", query, "--format", "csv").stdout)))

@@ -7,9 +7,10 @@ from drivehouse.queries.definitions import definition_names, load_definition
 from drivehouse.queries.errors import DrivehouseError, unknown_name
 from drivehouse.queries.sqltext import fetch_rows, quote_text
 from drivehouse.warehouse.engine.fact_views import DATASETS
+from drivehouse.warehouse.engine.model_views import MODEL_VIEWS
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.options import ExportOptions
-from drivehouse.warehouse.schema import MODELS, TABLES
+from drivehouse.warehouse.schema import TABLES
 
 FRAME_KEY = TABLES["frames"].key
 SCENE_COLUMNS = (*(column.name for column in TABLES["scenes"].columns), "is_held_out")
@@ -87,7 +88,7 @@ def _table_query(text: str) -> tuple[str, str]:
     stated, bracket, arguments = text.strip().partition("(")
     name = stated.strip().lower()
     definitions = [load_definition(name)] if name in definition_names() else []
-    if name in (*TABLES, DATASETS.name, MODELS.name) or any(definition.is_view for definition in definitions):
+    if name in (*TABLES, DATASETS.name, *MODEL_VIEWS) or any(definition.is_view for definition in definitions):
         return name, f"FROM {name}{bracket}{arguments}"
     if any(definition.is_table_macro for definition in definitions):
         return name, f"FROM {name}({arguments or ')'}"
