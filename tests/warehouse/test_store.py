@@ -264,6 +264,13 @@ def test_nor_does_a_file_that_sql_names(shared, sql):
     assert set(shared.store.root.iterdir()) == before
 
 
+def test_nor_does_a_file_that_is_bound_to_it(shared):
+    path = str(shared.store.root / "x.csv")
+    for sql, values in (("(SELECT ?) TO ?", [1, path]), ("scenes TO $1", [path]), ("scenes TO $out", {"out": path})):
+        with pytest.raises(DrivehouseError, match="inside the warehouse"):
+            shared.sql(f"COPY {sql}", values)
+
+
 def test_sql_reads_from_a_warehouse_and_writes_outside(shared, tmp_path):
     attach = f"ATTACH '{shared.store.catalog_path}' AS c (READ_ONLY)"
     shared.sql(f"{attach}; COPY (SELECT scene_id, $$to '{shared.store.root}/x'$$ FROM c.scenes) TO '{tmp_path}/x.csv'")

@@ -1,6 +1,7 @@
 """What a user's own SQL leaves behind: nothing inside a warehouse, and no false hope that a table is kept."""
 
 import re
+from collections.abc import Mapping
 from itertools import accumulate, pairwise
 
 import duckdb
@@ -104,5 +105,13 @@ def _written_file(session: Session, statement: duckdb.Statement, parameters: Par
         if text.startswith('"'):
             return text[1:-1].replace('""', '"')
         if keyword == "TO":
-            break
+            return _bound_value(words, n, parameters)
     return None
+
+
+def _bound_value(words: list[str], position: int, parameters: Parameters) -> str | None:
+    """The value of the ?, $1 or $name that starts at this word, if one does."""
+    given = parameters.items() if isinstance(parameters, Mapping) else enumerate(parameters or (), 1)
+    stated = "".join(words[position : position + (2 if words[position] == "$" else 1)])
+    name = str(words[: position + 1].count("?")) if stated == "?" else stated.removeprefix("$")
+    return next((str(value) for key, value in given if str(key).upper() == name), None)
