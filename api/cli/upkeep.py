@@ -1,5 +1,7 @@
 """Commands that look after the warehouse."""
 
+from typing import Literal
+
 import click
 
 from drivehouse.cli.options import OneValueEach, format_option, with_warehouse
@@ -33,15 +35,21 @@ def restore(house: Warehouse, snapshot: int) -> None:
 
 @click.command(cls=OneValueEach)
 @click.argument("name")
-@click.option("--kind", type=click.Choice(["dataset", "model"]), help="Needed where NAME is both.")
+@click.option(
+    "--kind", type=click.Choice(["dataset", "model"]), help="Needed where NAME is both, or is a pattern of datasets."
+)
+@click.option("--dry-run", is_flag=True, help="Only say what would go.")
 @with_warehouse
-def drop(house: Warehouse, name: str, kind: str | None) -> None:
-    """Drop a model, or a dataset with what was submitted for it. Its source is not touched.
+def drop(house: Warehouse, name: str, kind: Literal["dataset", "model"] | None, dry_run: bool) -> None:
+    """Drop a model, those that match a pattern, or a dataset with what was submitted for it. No source is touched.
 
     \b
     drivehouse drop synthetic_quitter
+    drivehouse drop "*/1000" --dry-run
     """
-    note(f"Dropped {name}. `drivehouse restore {house.drop(name, kind=kind) - 1}` undoes it.")
+    number = house.drop(name, kind=kind, dry_run=dry_run)
+    if not dry_run:
+        note(f"Dropped {name}. `drivehouse restore {number - 1}` undoes it.")
 
 
 @click.command(cls=OneValueEach)

@@ -26,12 +26,14 @@ class Upkeep(Base):
 
         return upkeep.restore(self.store, checked("snapshot", snapshot, int), self.notify).number
 
-    def drop(self, name: str, *, kind: str | None = None) -> int:
-        """Drop a model, or a dataset with its submissions. Returns the new snapshot's number."""
-        from drivehouse.warehouse.store import upkeep
+    def drop(self, name: str, *, kind: Literal["dataset", "model"] | None = None, dry_run: bool = False) -> int:
+        """Drop a model, those that match a pattern, or a dataset with its submissions.
 
-        kind = checked("kind", kind, Literal["dataset", "model"] | None)
-        return upkeep.drop(self.store, checked("name", name, str), kind, self.notify).number
+        Returns the new snapshot's number. `dry_run` only says what would go, and returns the current one's.
+        """
+        from drivehouse.warehouse.store.dropping import drop
+
+        return drop(self.store, name, kind, self.notify, dry_run=dry_run).number
 
     def vacuum(self, *, keep_hours: float = 168, dry_run: bool = False) -> Vacuumed:
         """Remove the snapshots superseded over `keep_hours` ago, and the files that no other needs."""

@@ -1,0 +1,50 @@
+"""Drops models or datasets, by name or by pattern."""
+
+from dataclasses import replace
+
+from drivehouse.queries.errors import DrivehouseError, unknown_name
+from drivehouse.queries.model_fields import matching, no_match
+from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.snapshot import Snapshot
+from drivehouse.warehouse.store.transaction import Notify, writing
+
+
+def drop(store: Store, pattern: str, kind: str | None, notify: Notify, *, dry_run: bool = False) -> Snapshot:
+    """Returns the snapshot that is current afterwards."""
+    if dry_run:
+        base = store.snapshot()
+        _without(base, *_chosen(base, pattern, kind), notify, "Would drop")
+        return base
+    with writing(store, notify) as transaction:
+        kind, names = _chosen(transaction.base, pattern, kind)
+        contents = _without(transaction.base, kind, names, notify, None if names == [pattern] else "Dropping")
+        return transaction.commit(contents, f"drop {kind} {pattern}")
+
+
+def _chosen(base: Snapshot, pattern: str, kind: str | None) -> tuple[str, list[str]]:
+    known = {"model": {each.model for each in base.submissions}, "dataset": {each.name for each in base.datasets}}
+    kinds = [each for each in known if kind in (None, each)]
+    named = [each for each in kinds if pattern in known[each]]
+    if len(named) > 1:
+        raise DrivehouseError(f"'{pattern}' is a dataset and a model. Add --kind dataset or --kind model.")
+    chosen = (named or kinds)[0]  # A wildcard takes datasets only when asked to.
+    if names := matching(pattern, known[chosen]):
+        return chosen, names
+    if set(pattern) & set("*?[") or matching(f"{pattern}/*", known[chosen]):
+        raise no_match(chosen, pattern, known[chosen])
+    raise unknown_name(kind or "dataset or model", pattern, (name for each in kinds for name in known[each]))
+
+
+def _without(base: Snapshot, kind: str, names: list[str], notify: Notify, verb: str | None) -> Snapshot:
+    if verb:
+        notify(f"{verb} {len(names):,} {kind}{'s' * (len(names) > 1)}: {', '.join(names)}.")
+    if kind == "model":
+        return replace(base, submissions=tuple(each for each in base.submissions if each.model not in names))
+    if models := sorted({each.model for each in base.submissions if each.dataset in names}):
+        notify(f"The submissions for {', '.join(names)} go with it: {', '.join(models)}.")
+    return replace(
+        base,
+        datasets=tuple(each for each in base.datasets if each.name not in names),
+        submissions=tuple(each for each in base.submissions if each.dataset not in names),
+        corrections=tuple(each for each in base.corrections if each.dataset not in names),
+    )
