@@ -32,6 +32,12 @@ def run_of(fields: Fields, *checkpoint_fields: str) -> str:
 def choose_checkpoints(scoring: Scoring, field: str, models: Mapping[str, Fields]) -> Choice:
     """By the figure that ranks, at the longest horizon, on all validation frames: every slice has the same models."""
     dataset, split, reported = _places(scoring)
+    if 1 < len(models) == len({run_of(fields, field) for fields in models.values()}):
+        one, another = (f"{model} ({run_of(models[model], field)})" for model in list(models)[:2])
+        raise DrivehouseError(
+            f"--best {field} has nothing to choose from: no two models agree in their other fields, as the checkpoints "
+            f"of a run do. Among them are {one} and {another}."
+        )
     rules = replace(scoring.rules, task=scoring.task, common=False, group=(), metrics=(scoring.figures[0].name,))
     rules = replace(rules, horizons_s=tuple(sorted(rules.horizons_s)[-1:]))
     (judging,) = scorings_for(scoring.warehouse, [dataset], Selection((split,) if split else ()), rules)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from drivehouse.queries.errors import DrivehouseError, unknown_name
 from drivehouse.queries.evaluation.checkpoints import Choice, choose_checkpoints, run_of
 from drivehouse.queries.evaluation.scoring import Scoring
-from drivehouse.queries.model_fields import listed, matching, no_match, value_of, with_common_types
+from drivehouse.queries.model_fields import CHECKPOINT_FIELDS, listed, matching, no_match, value_of, with_common_types
 from drivehouse.queries.sqltext import Row, literal
 
 
@@ -127,8 +127,11 @@ class Lineup:
         chosen = {model for model, _ in self.choice.chosen} if self.choice else set()
         for model in (model for model in self.models if model in self._fields and model not in chosen):
             fields = self._fields[model]
-            other = seen.setdefault((self.names[model], run_of(fields)), model)
-            if differing := [name for name in fields if fields[name] != self._fields[other].get(name)]:
+            # The seed alone tells, where a field such as the loss changes with every step.
+            by_seed = "seed" in fields and "seed" not in self.scoring.rules.group
+            other = seen.setdefault((self.names[model], run_of({"seed": fields["seed"]} if by_seed else fields)), model)
+            steps = fields.keys() & CHECKPOINT_FIELDS
+            if differing := sorted(name for name in steps if fields[name] != self._fields[other].get(name)):
                 field = differing[0]
                 values = sorted({own[field] for own in self._fields.values() if field in own})
                 raise DrivehouseError(

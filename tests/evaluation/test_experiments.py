@@ -103,6 +103,10 @@ def test_fields_outlast_a_new_submission_and_stay_text(own_lab):
     assert found == [{"method": "a", "step": 100, "lr": None, "note": "it's'); --"}]
     with pytest.raises(DrivehouseError, match=r"lack the field lr: a/0/100 \(fields: method, seed, step, note\)"):
         own_lab.leaderboard("d", group="lr", model="*/100")
+    # A field that changes with the step must not pass checkpoints off as runs.
+    for best, message in ((None, "checkpoints of one run"), ("step", "nothing to choose from")):
+        with pytest.raises(DrivehouseError, match=message):
+            own_lab.leaderboard("d", group="method", model="a/0/*", best=best)
 
 
 def test_a_pattern_never_replaces_another_methods_runs(lab):
@@ -111,6 +115,13 @@ def test_a_pattern_never_replaces_another_methods_runs(lab):
         lab.submit(pattern, dataset="d", rate=2, set={"lr": 0.5})
     named = lab.score(pattern, dataset="d", rate=2, set={"lr": 0.5}, model="{lr}-{method}{seed}-{step}", split="val")
     assert board(named, "ade")["0.5-b2-100"] == 0.7
+
+
+def test_drop_takes_a_pattern_and_lists_what_goes(own_lab):
+    assert "Would drop 3 models: b/0/100, b/1/100, b/2/100." in run(own_lab, "drop", "b/*/100", "--dry-run").stderr
+    assert "No model matches 'd*'. Known: a/0/100" in run(own_lab, "drop", "d*").stderr
+    assert "Dropping 12 models: a/0/100, a/0/200, " in run(own_lab, "drop", "*").stderr
+    assert own_lab.sql("SELECT (SELECT count(*) FROM models), count(*) FROM datasets").row(0) == (0, 1)
 
 
 def test_model_patterns_choose_rows(lab):
