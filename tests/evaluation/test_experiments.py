@@ -237,6 +237,9 @@ def test_the_papers_table(lab):
     assert r"\multicolumn{3}{c}{2 s}" in latex
     caption = re.search(r"\\caption\{(.*)\}", latex)[1]
     assert all(words in caption for words in ("split test, 8 frames", "by ade at 2 s on split val", "snapshot 2"))
+    options = "--dataset d --group method --best step --horizon 2,1 --metric ade,jerk --against b --format latex"
+    assert run(lab, "leaderboard", *options.split()).stdout == latex
+    assert run(lab, "sql", "SELECT 'a|b' AS x", "--format", "markdown").stdout == "| x    |\n| ---- |\n| a\\|b |\n"
     assert "<b>0.340</b> ± 0.040" in report._repr_html_()
 
 
