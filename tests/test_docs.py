@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from drivehouse.queries.checks import sql_checks
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 # CI runs the installs and the suite itself, and the dashboard's own tests start its server.
 RUN_ELSEWHERE = re.compile(r"^(pip |uv |drivehouse dashboard).*", re.MULTILINE)
+# Their many commands stand alone, one to a line, so the plain ones can spare the start of a process.
+LINE_BY_LINE = ("metrics.md", "models.md")
 DOWNLOADS = {
     "counterfactual": "PhysicalAI-AV-Counterfactual",
     "de_eval": "PhysicalAI-DE-Evaluation",
@@ -37,7 +40,7 @@ def script(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if script(page) or blocks(page, "python")], ids=lambda p: p.name
 )
-def test_commands_and_python(page, own_demo, tmp_path):
+def test_commands_and_python(page, own_demo, tmp_path, monkeypatch):
     work = tmp_path / "work"
     for name, download in DOWNLOADS.items():
         shutil.copytree(own_demo.store.root / "demo-sources" / name, work / "downloads" / download)
@@ -49,10 +52,16 @@ def test_commands_and_python(page, own_demo, tmp_path):
         "HF_HUB_OFFLINE": "1",
         "HF_HOME": str(tmp_path / "hf"),
     }
+    monkeypatch.chdir(work)
+    pieces = script(page).replace("\\\n", "").splitlines() if page.name in LINE_BY_LINE else [script(page)]
     for command in (
-        ["bash", "-euxo", "pipefail", "-c", script(page)],
+        *(["bash", "-euxo", "pipefail", "-c", piece] for piece in pieces),
         [sys.executable, "-c", "".join(blocks(page, "python"))],
     ):
+        if len(pieces) > 1 and re.fullmatch(r'drivehouse ([\w ,./=-]|"[^"$`]*")*', command[-1]):
+            result = run(own_demo, *shlex.split(command[-1])[1:])
+            assert result.exit_code == 0, (command[-1], result.stderr)
+            continue
         done = subprocess.run(
             command, cwd=work, env=environment, capture_output=True, text=True, stdin=subprocess.DEVNULL
         )
