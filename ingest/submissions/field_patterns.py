@@ -35,9 +35,13 @@ def matches_by_fields(patterns: Sequence[Path]) -> dict[Texts, list[Path]]:
         names = list(dict.fromkeys(field_name(name, rest) for name in _BRACES.findall(rest)))
         if set(first := first or names) != set(names) or not has_fields(pattern):
             raise DrivehouseError(f"{pattern} has other fields in braces than the rest. Submit it by itself.")
+        if touching := re.search(r"\}[*{]|\*\{", rest):
+            raise DrivehouseError(
+                f"{rest}: at {touching[0]} it is unclear where a value ends. Put the text between them."
+            )
         shortest, longest = (re.compile(_expression(rest, each)) for each in ("[^/]+?", "[^/]+"))
         try:
-            paths = matches_of(root / re.sub(r"\*?(\{[^{}/]*\})+\*?", "*", rest))
+            paths = matches_of(root / _BRACES.sub("*", rest))
         except DrivehouseError:
             paths = []
         matches = [(path, m) for path in paths if (m := shortest.fullmatch(path.relative_to(root).as_posix()))]
@@ -46,7 +50,7 @@ def matches_by_fields(patterns: Sequence[Path]) -> dict[Texts, list[Path]]:
         for path, match in matches:
             texts = tuple((name, match[name]) for name in first)
             other = longest.fullmatch(match.string)
-            if other and other.groupdict() != match.groupdict() and "*" not in rest.rpartition("}")[2][:2]:
+            if other and other.groupdict() != match.groupdict():
                 texts = _likelier(path, texts, tuple((name, other[name]) for name in first))
             found.setdefault(texts, []).append(path)
     return dict(sorted(found.items(), key=lambda pair: [_in_order(value_of(text)) for _, text in pair[0]]))
@@ -83,7 +87,7 @@ def _no_match(pattern: Path, root: Path) -> DrivehouseError:
     """Lists the deepest level that the pattern reaches."""
     folders = [root]
     for part in pattern.relative_to(root).parts[:-1]:
-        wild = re.sub(r"\*+", "*", _BRACES.sub("*", part))
+        wild = re.sub(r"\*+", "*", _BRACES.sub("*", part))  # One level at a time.
         if not (deeper := [each for folder in folders for each in sorted(folder.glob(wild)) if each.is_dir()]):
             break
         folders = deeper

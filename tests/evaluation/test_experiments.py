@@ -80,6 +80,8 @@ def test_patterns(tmp_path, files, pattern, expected):
     [
         ("{method}/seed{seed}.csv", "Nothing matches .* holds: a/x_y_z.csv"),
         ("a/{method}_{size}.csv", "as method=x, size=y_z or as method=x_y, size=z"),
+        ("a/{method}_*.csv", "as method=x or as method=x_y"),
+        ("a/x{step}*.csv", "unclear where a value ends"),
         ("{model}/*.csv", "column of the view models"),
         ("a/{split}.csv", r"Write \* for"),
         ("{}/*.csv", "cannot name a field"),
