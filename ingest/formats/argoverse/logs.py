@@ -62,7 +62,7 @@ def tables(cut: Cut, scene: Scene, sink: Sink) -> Runs:
 def _tracks(boxes: pa.Table, log: PoseLog) -> dict[str, Any]:
     """Each box is in the car's frame of its own moment."""
     times_s = (boxes["timestamp_ns"].to_numpy() - log.start_ns) / 1e9
-    is_placed = np.any([stretch.reaches(times_s) for stretch in log.stretches()], axis=0)
+    is_placed = np.any([stretch.reaches(times_s) for stretch in log.stretches], axis=0)
     if not is_placed.any():
         raise BadValueError("field timestamp_ns: no box lies within the time of the log's poses")
     boxes, times_s = boxes.filter(is_placed), times_s[is_placed]

@@ -1,6 +1,7 @@
 """A scene's world poses, and the frames that are cut from them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -49,6 +50,7 @@ class PoseLog:
         steps_s, steps_m = np.diff(self.poses.times_s), np.linalg.norm(np.diff(self.poses.world_m, axis=0), axis=1)
         return is_gap(steps_s), steps_m > MAX_SPEED_MPS * steps_s + _NOISE_M
 
+    @cached_property
     def stretches(self) -> list[Stretch]:
         """The parts between its gaps and jumps."""
         whole, ends = self.poses, np.flatnonzero(np.logical_or(*self._breaks())) + 1
@@ -62,7 +64,7 @@ class PoseLog:
             return f"its poses are {step_s:g} s apart, and no path bridges over {MAX_GAP_S:g} s. Check the time's unit"
         if 2 * jumps.sum() > len(jumps):
             return f"it moves faster than {MAX_SPEED_MPS} m/s. Check the time's unit, and give metres or --scale"
-        longest_s = max((np.ptp(each.times_s) for each in self.stretches()), default=0)
+        longest_s = max((np.ptp(each.times_s) for each in self.stretches), default=0)
         return f"it runs for {longest_s:g} s without a gap or jump, and {cut.needs}. See --past and --future"
 
     def cut(self, cut: Cut, span_s: tuple[float, float] = (-np.inf, np.inf)) -> list[Tables]:
@@ -72,7 +74,7 @@ class PoseLog:
         stretch, and within `span_s`.
         """
         every_us, runs = round(cut.every_s * 1e6), []
-        for stretch in self.stretches():
+        for stretch in self.stretches:
             first_s = max(stretch.times_s[0], span_s[0]) + cut.past_s
             last_s = min(stretch.times_s[-1], span_s[1]) - cut.future_s
             first_us, last_us = ((self.start_ns + round(each * 1e9) + 500) // 1000 for each in (first_s, last_s))

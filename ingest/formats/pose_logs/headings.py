@@ -40,12 +40,12 @@ def require_true_headings(log: PoseLog, stated: Array) -> None:
         return float(np.average(errors_rad, weights=lengths_m))
 
     as_given_rad = _headings(quaternions)
+    if (own_rad := error_rad(as_given_rad)) <= _SLIP_RAD:
+        return
     readings = [*(_other_rotations(quaternions) if is_3d else _other_angles(stated[middles])), *_turned(as_given_rad)]
     errors_rad = [error_rad(headings_rad) for _, headings_rad in readings]
-    own_rad, best = error_rad(as_given_rad), int(np.argmin(np.round(errors_rad, 4)))
-    is_explained = (
-        own_rad > _SLIP_RAD and _FAR_BETTER * errors_rad[best] < own_rad and errors_rad[best] < _MAX_ERROR_RAD
-    )
+    best = int(np.argmin(np.round(errors_rad, 4)))
+    is_explained = _FAR_BETTER * errors_rad[best] < own_rad and errors_rad[best] < _MAX_ERROR_RAD
     if is_explained or own_rad > _MAX_ERROR_RAD:
         cause = f": {readings[best][0]}" if is_explained else ""
         raise BadValueError(
@@ -65,8 +65,8 @@ def _chords(log: PoseLog) -> tuple[Array, Array, Array]:
     middles = np.unique(times_s // _CHORD_S, return_index=True)[1]
     before, after = (np.searchsorted(times_s, times_s[middles] + side * _CHORD_S / 2, "right") for side in (-1, 1))
     before, after = (before - 1).clip(0), after.clip(max=len(times_s) - 1)
-    firsts_s = [stretch.times_s[0] for stretch in log.stretches()]
-    lasts_s = [stretch.times_s[-1] for stretch in log.stretches()]
+    firsts_s = [stretch.times_s[0] for stretch in log.stretches]
+    lasts_s = [stretch.times_s[-1] for stretch in log.stretches]
     is_whole = np.searchsorted(firsts_s, times_s[before], "right") == np.searchsorted(lasts_s, times_s[after]) + 1
     chords_m, spans_s = places_m[after] - places_m[before], times_s[after] - times_s[before]
     kept = is_whole & (before < middles) & (middles < after) & (np.abs(chords_m) > _MOVING_MPS * spans_s)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drivehouse.ingest.formats.own.labels import SCENE_FIELDS
+from drivehouse.ingest.formats.own.labels import FRAME_FIELDS, SCENE_FIELDS, known_columns
 from drivehouse.ingest.parsing.batch import Batch, Reject, missing_field, spellings
 from drivehouse.ingest.parsing.columns import Faults, floats, mask, scalars, scene_ids, texts
 from drivehouse.ingest.parsing.conventions import Y_RIGHT, Conventions
@@ -25,7 +25,7 @@ class Poses:
     """The sound rows of a batch."""
 
     others: Batch  # Their fields that are no part of a pose.
-    scene_ids: pa.Array
+    labels: pa.Table  # Of those, the ones with a column of their own; and scene_id.
     times_ns: Array
     world_m: Array
     quaternions_xyzw: Array
@@ -69,12 +69,14 @@ def poses_of(batch: Batch, default_scene: str, conventions: Conventions, reject:
         quaternions = np.column_stack([np.zeros((len(batch), 2)), np.sin(headings / 2), np.cos(headings / 2)])
     if conventions.axes == Y_RIGHT:
         world_m, quaternions, headings = world_m * [1, -1, 1], quaternions * [-1, 1, -1, 1], -headings
+    columns = {name: each for name, each in batch.columns.items() if name not in spellings(*_OF_A_POSE, "frame")}
+    others = replace(batch, columns=columns | {"scene_id": ids})
+    labels = pa.table(known_columns(others, faults)).select(["scene_id", *SCENE_FIELDS, *FRAME_FIELDS])
     faults.report(batch, reject)
     kept = np.flatnonzero(~faults.found)
-    others = {name: each for name, each in batch.columns.items() if name not in spellings(*_OF_A_POSE)}
     return Poses(
-        rows_of(replace(batch, columns=others), kept),
-        ids.take(kept),
+        rows_of(others, kept),
+        labels.take(kept),
         times_ns[kept],
         world_m[kept] * conventions.scale,
         quaternions[kept],

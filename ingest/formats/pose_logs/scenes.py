@@ -1,7 +1,6 @@
 """Gathers the poses of each scene, from whichever files hold them, and cuts them into frames."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,18 +9,16 @@ from drivehouse.ingest.formats.drives.cut import Cut
 from drivehouse.ingest.formats.drives.ego_frame import MAX_GAP_S
 from drivehouse.ingest.formats.drives.pose_log import PoseLog, Tables
 from drivehouse.ingest.formats.drives.scene_tables import write_scene
-from drivehouse.ingest.formats.own.labels import FRAME_FIELDS, SCENE_FIELDS, ScalarFields, known_columns
+from drivehouse.ingest.formats.own.labels import FRAME_FIELDS, SCENE_FIELDS, ScalarFields
 from drivehouse.ingest.formats.pose_logs.headings import require_true_headings
 from drivehouse.ingest.formats.pose_logs.rows import Poses, poses_of, rows_of
 from drivehouse.ingest.formats.sink import Sink
-from drivehouse.ingest.parsing.batch import Batch, stop
-from drivehouse.ingest.parsing.columns import Faults, codes_of, offsets_of, text_field
+from drivehouse.ingest.parsing.batch import Batch
+from drivehouse.ingest.parsing.columns import codes_of, offsets_of
 from drivehouse.ingest.parsing.conventions import Conventions
 from drivehouse.ingest.parsing.errors import BadValueError
 from drivehouse.ingest.parsing.path_arrays import Array
 from drivehouse.queries.errors import InputError
-
-_OF_A_FRAME = ("scene_id", *FRAME_FIELDS)
 
 
 def read_scenes(inputs: Iterable[tuple[str, Iterable[Batch]]], conventions: Conventions, cut: Cut, sink: Sink) -> None:
@@ -51,54 +48,50 @@ class _Cutter:
     def add(self, parts: list[Poses]) -> None:
         if not (parts := [part for part in parts if len(part.times_ns)]):
             return
-        ids = pa.concat_arrays([part.scene_ids for part in parts])
+        labels, batches = pa.concat_tables(part.labels for part in parts), [part.others for part in parts]
         numbers = [
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("times_ns", "world_m", "quaternions_xyzw", "headings")
         ]
-        batches = [part.others for part in parts]
-        starts, scenes = offsets_of(np.array([*map(len, batches)])), codes_of(ids)
-        stated = {name: pa.concat_arrays([text_field(batch, name) for batch in batches]) for name in SCENE_FIELDS}
+        starts, scenes = offsets_of(np.array([*map(len, batches)])), codes_of(labels["scene_id"])
+        stated, frames = {name: labels[name].combine_chunks() for name in ("scene_id", *SCENE_FIELDS)}, []
         for rows in np.split(np.argsort(scenes, kind="stable"), np.cumsum(np.bincount(scenes))[:-1]):
-            scene_id, origin = ids[rows[0]].as_py(), batches[np.searchsorted(starts, rows[0], "right") - 1].origin
+            scene_id = stated["scene_id"][rows[0]].as_py()
+            origin = batches[np.searchsorted(starts, rows[0], "right") - 1].origin
             with self._sink.rejecting(origin, part=f"scene {scene_id}"):
                 if self._origins.setdefault(scene_id, origin) != origin:
                     raise BadValueError(f"{self._origins[scene_id]} has a scene of that name too; give both a scene_id")
-                about = {name: _only_value(name, column.take(rows)) for name, column in stated.items()}
+                about = {name: _only_value(name, stated[name].take(rows)) for name in SCENE_FIELDS}
                 times_ns, world_m, quaternions, headings = (each[rows] for each in numbers)
                 log = PoseLog.of(times_ns, world_m, quaternions)
                 require_true_headings(log, headings[log.rows])
                 if runs := self._cut_scene(scene_id, origin, log):
-                    own = [run.pop("frames") for run in runs]
-                    frames = {name: np.concatenate([each[name] for each in own]) for name in own[0]}
-                    latest = np.searchsorted(log.poses.times_s, frames["time_s"] + 1e-6).clip(1) - 1
-                    self._add_frames(scene_id, frames, batches, starts, rows[log.rows[latest]])
+                    for own in [run.pop("frames") for run in runs]:
+                        latest = np.searchsorted(log.poses.times_s, own["time_s"] + 1e-6).clip(1) - 1
+                        frames.append(pa.table(own | {"row": rows[log.rows[latest]]}))
                     write_scene(self._sink, scene_id, *runs, {"scenes": about})
+        if frames:
+            self._add_frames(pa.concat_tables(frames).sort_by("row"), labels, batches, starts)
 
     def _cut_scene(self, scene_id: str, origin: str, log: PoseLog) -> list[Tables]:
         if not (runs := log.cut(self._cut)):
             reason = log.why_no_frame(self._cut)
             self._too_short = self._too_short or InputError(origin, f"scene {scene_id} gives no frame: {reason}")
             self._sink.count("scenes left out since they give no frame", f"{scene_id}: {reason}")
-        elif len(log.stretches()[0].times_s) < len(log.rows):
+        elif len(log.stretches[0].times_s) < len(log.rows):
             self._sink.count(f"scenes with a jump or a gap of over {MAX_GAP_S:g} s, which no path bridges", scene_id)
         return runs
 
-    def _add_frames(
-        self, scene_id: str, frames: dict[str, Array], batches: list[Batch], starts: Array, rows: Array
-    ) -> None:
-        """Each frame takes the other fields of one of `rows`."""
-        homes, labelled = np.searchsorted(starts, rows, "right") - 1, []
-        for home in np.unique(homes):
-            batch = rows_of(batches[home], rows[homes == home] - starts[home])
-            key = {"scene_id": pa.repeat(scene_id, len(batch)), "frame": pa.nulls(len(batch))}
-            batch, faults = replace(batch, columns=batch.columns | key), Faults(len(batch))
-            known = {name: each for name, each in known_columns(batch, faults).items() if name in _OF_A_FRAME}
-            faults.report(batch, stop)
-            labelled.append((batch, pa.table(known | {name: each[homes == home] for name, each in frames.items()})))
-        for batch, table in labelled:
-            self._fields.add(batch, ())
-            self._frames.append(table)
+    def _add_frames(self, frames: pa.Table, labels: pa.Table, batches: list[Batch], starts: Array) -> None:
+        """Each frame takes the other fields of its `row`, the last at or before it."""
+        rows = frames["row"].to_numpy()
+        for batch, start, own in zip(
+            batches, starts, np.split(rows, np.searchsorted(rows, starts[1:-1])), strict=False
+        ):
+            if len(own):
+                self._fields.add(rows_of(batch, own - start), ())
+        columns = {name: labels[name].take(rows) for name in ("scene_id", *FRAME_FIELDS)}
+        self._frames.append(pa.table(columns | {name: frames[name] for name in ("frame", "time_s")}))
 
     def finish(self) -> None:
         if not self._frames:
@@ -115,9 +108,7 @@ class _Cutter:
 
 
 def _only_value(name: str, values: pa.Array) -> pa.Array:
-    spelled = values.unique()
-    batch = Batch("", "row", np.arange(len(spelled)), {name: spelled})
-    distinct = known_columns(batch, Faults(len(batch)))[name].unique().drop_null()
+    distinct = values.unique().drop_null()
     if len(distinct) > 1:
         raise BadValueError(f"field {name}: a scene has one, but this has {distinct[0]} and {distinct[1]}")
     return distinct if len(distinct) else pa.nulls(1, pa.string())
