@@ -11,7 +11,7 @@ catalog = duckdb.connect(sys.argv[1], read_only=True)
 ade = "SELECT ade({t: [4.0], x: [4.0], y: [0.0]}, {t: [1.0, 2.0], x: [1.0, 2.0], y: [3.0, 5.0]})"
 assert catalog.execute(ade).fetchall() == [(4.0,)]
 views = [name for (name,) in catalog.execute("SHOW TABLES").fetchall()]
-for relation in [*views, "lane_change_classes()", "psi_windows()", "scores(horizon := 1)"]:
+for relation in [*views, "lane_change_classes()", "psi_windows()", "events()", "scores(horizon := 1)"]:
     rows = catalog.execute(f"FROM {relation} LIMIT 100").fetchall()
-    assert rows or relation in ("rejects", "hazard_corrections"), relation
+    assert rows or relation in ("rejects", "annotations", "hazard_corrections"), relation
 print(f"ok: DuckDB {duckdb.__version__} read {len(views)} views")

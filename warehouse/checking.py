@@ -63,9 +63,9 @@ def _check_files(session: Session, report: CheckReport) -> None:
                 if s.dataset == dataset.name
             ),
             *(
-                (c.files, "restore a snapshot from before it")
-                for c in snapshot.corrections
-                if c.dataset == dataset.name
+                (each.files, f"drop {each.name}, or restore a snapshot from before it")
+                for each in snapshot.annotations
+                if each.dataset == dataset.name
             ),
         ]
         faults = [fault for files, remedy in owned for fault in _faults(session, dataset.name, files, remedy)]

@@ -6,6 +6,7 @@ from drivehouse.queries.report import Report
 from drivehouse.queries.sqltext import Row, fetch_rows
 from drivehouse.warehouse.engine.fact_views import DATASETS
 from drivehouse.warehouse.engine.model_views import MODEL_VIEWS, MODELS, SUBMISSIONS
+from drivehouse.warehouse.engine.saved import statement_of
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.schema import TABLES, Table
 
@@ -44,7 +45,11 @@ def describe(session: Session, name: str | None = None) -> Report:
         return _describe_metrics()
     if definition := definitions.get(name.lower()):
         return _describe_definition(session, definition)
-    raise unknown_name("dataset, table, view or macro", name, [*datasets, *_ALL_TABLES, *definitions, _METRICS])
+    if name.lower() in session.saved:
+        return _describe_saved(session, name.lower())
+    raise unknown_name(
+        "dataset, table, view or macro", name, [*datasets, *session.saved, *_ALL_TABLES, *definitions, _METRICS]
+    )
 
 
 def _kind(definition: Definition) -> str:
@@ -74,6 +79,12 @@ def _overview(session: Session) -> list[Row]:
                 definition.description.split(". ")[0].rstrip(".") + ".",
             )
         )
+    for own in snapshot.annotations:
+        about = f"{'A tag' if own.is_tag else 'Your column'} of {own.dataset}, last changed by {own.source}."
+        entries.append(("column", own.name, sum(file.rows for file in own.files), about))
+    entries += [
+        (f"saved {each.kind}", each.name, None, " ".join(statement_of(each).split())) for each in snapshot.saved
+    ]
     entries.append(("list", _METRICS, None, _ABOUT_METRICS))
     return [dict(zip(("kind", "name", "rows", "description"), entry, strict=True)) for entry in entries]
 
@@ -100,6 +111,18 @@ def _describe_metrics() -> Report:
     return Report(rows, [f"{_METRICS}: {_ABOUT_METRICS}"])
 
 
+def _describe_saved(session: Session, name: str) -> Report:
+    saved = session.saved[name]
+    if fault := session.fault_of_saved(name):
+        return Report([{"saved": name, "sql": statement_of(saved), "fault": fault}])
+    if saved.kind != "view":
+        return Report([{"saved": name, "sql": statement_of(saved)}])
+    described = fetch_rows(session, f"DESCRIBE FROM {name}")
+    return Report(
+        [{"column": row["column_name"], "type": row["column_type"]} for row in described], [statement_of(saved)]
+    )
+
+
 def _describe_dataset(session: Session, name: str) -> Report:
     dataset = session.snapshot.dataset(name)
     stated = fetch_rows(session, "FROM datasets WHERE dataset = ?", [name])[0]
@@ -115,7 +138,8 @@ def _describe_definition(session: Session, definition: Definition) -> Report:
     if not (definition.is_view or definition.is_table_macro):
         return Report([{"macro": definition.signature, "description": definition.description}])
     relation = definition.name if definition.is_view else f"{definition.name}()"
-    meanings = _inherited_meanings() | definition.column_notes
+    meanings = {each.name: "Your tag." if each.is_tag else "Your column." for each in session.snapshot.annotations}
+    meanings |= _inherited_meanings() | definition.column_notes
     rows = [
         {
             "column": row["column_name"],

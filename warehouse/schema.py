@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 TEXT, INTEGER, BIGINT, FLOAT, DOUBLE, BOOLEAN = "VARCHAR", "INTEGER", "BIGINT", "FLOAT", "DOUBLE", "BOOLEAN"
+SQL_TYPES: dict[type, str] = {str: TEXT, int: BIGINT, float: DOUBLE, bool: BOOLEAN}
 BOX = SERIES = "DOUBLE[]"
 PATH = "STRUCT(t DOUBLE[], x DOUBLE[], y DOUBLE[], heading DOUBLE[])"
 FLOAT_PATH = PATH.replace(DOUBLE, FLOAT)
@@ -248,11 +249,13 @@ _STORED = (
         Column("reason", TEXT, "Why the model chose its class, in its own words.", 2),
     ),
     declare_table(
-        "hazard_corrections",
-        "One row per scene whose hazard category you corrected.",
-        ("dataset", "scene_id"),
+        "annotations",
+        "One row per value that annotate, tag or correct has stored. `samples` shows them as columns.",
+        ("dataset", "name", "scene_id", "frame"),
         *_SCENE,
-        ("category", TEXT, "The category that replaces the computed one."),
+        ("frame", BIGINT, "NULL for a value that holds for the whole scene."),
+        ("name", TEXT, "The column of samples."),
+        ("value", TEXT, "The value, as text."),
     ),
     declare_table(
         "rejects",

@@ -43,13 +43,17 @@ class Truth:
         return pa.concat_tables(parts)
 
     def runs(self) -> list[TruthRun]:
-        runs, start, values = [], 0, 0
-        for file in self._files:
-            with pa.OSFile(str(file)) as stream:
-                metadata = pq.read_metadata(stream)
-            for number in range(metadata.num_row_groups):
-                group = metadata.row_group(number)
-                runs.append(TruthRun(file, number, start, start + group.num_rows, values))
-                start += group.num_rows
-                values += sum(group.column(column).num_values for column in range(group.num_columns))
-        return runs
+        return row_groups(self._files)
+
+
+def row_groups(files: Sequence[Path]) -> list[TruthRun]:
+    runs, start, values = [], 0, 0
+    for file in files:
+        with pa.OSFile(str(file)) as stream:
+            metadata = pq.read_metadata(stream)
+        for number in range(metadata.num_row_groups):
+            group = metadata.row_group(number)
+            runs.append(TruthRun(file, number, start, start + group.num_rows, values))
+            start += group.num_rows
+            values += sum(group.column(column).num_values for column in range(group.num_columns))
+    return runs

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from drivehouse.cli import evaluating, exporting, loading, querying, submitting, upkeep
+from drivehouse.cli import curating, evaluating, exporting, loading, querying, submitting, upkeep
 from drivehouse.cli.options import OneValueEach, warehouse_option
 from drivehouse.cli.output import printable
 from drivehouse.queries.errors import DrivehouseError, explaining_os_errors
@@ -31,7 +31,7 @@ def cli(warehouse: str | None) -> None:
     """A columnar analytics warehouse for autonomous-driving datasets. Start with `drivehouse demo`."""
 
 
-for _module in (loading, querying, submitting, evaluating, exporting, upkeep):
+for _module in (loading, querying, submitting, evaluating, curating, exporting, upkeep):
     for _command in _module.COMMANDS:
         cli.add_command(_command)
 

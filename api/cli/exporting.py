@@ -21,6 +21,8 @@ from drivehouse.house import Warehouse
 @click.option("--seed", default=0, show_default=True, help="Decides the splits and the samples.")
 @click.option("--balance", multiple=True, metavar="A,B", help="Sample every class down to the size of the rarest.")
 @click.option("--balance-all", is_flag=True, help="Balance validation and test splits too.")
+@click.option("--cap", type=int, metavar="N", help="With --balance: keep at most N rows of each class instead.")
+@click.option("--weights", is_flag=True, help="With --balance: keep all rows, and add a column `weight` instead.")
 @click.option("--limit", type=int, metavar="N", help="Sample N rows in all.")
 @click.option("--exclude", multiple=True, metavar="DATASET|EXPORT", help="Leave out its scenes. Repeatable.")
 @click.option("--allow-held-out", is_flag=True, help="Let scenes that a source holds out into a training split.")

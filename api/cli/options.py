@@ -36,6 +36,15 @@ def _parse_renames(context: click.Context, option: click.Parameter, values: tupl
     return renames
 
 
+map_option = click.option(
+    "--map",
+    multiple=True,
+    metavar="FIELD=THEIRS",
+    callback=_parse_renames,
+    help="Your name for a field; or nothing, to pass it over. Repeatable.",
+)
+
+
 def reading_options(command: Command) -> Command:
     """How a file of paths is to be read."""
     kinds = click.Choice(["positions", "steps", "speed-curvature"])
@@ -43,13 +52,7 @@ def reading_options(command: Command) -> Command:
         click.option(
             "--rate", type=float, metavar="HZ", help="Points per second, for rows without times; the first is at 1/HZ."
         ),
-        click.option(
-            "--map",
-            multiple=True,
-            metavar="FIELD=THEIRS",
-            callback=_parse_renames,
-            help="Your name for a field; or nothing, to pass it over. Repeatable.",
-        ),
+        map_option,
         click.option(
             "--points", type=kinds, default="positions", show_default=True, help="What each pair of numbers is."
         ),

@@ -34,6 +34,7 @@ _FORMATS_BY_SUFFIX = {
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write to a .csv, .json, .parquet, .md or .tex file.",
 )
+@click.option("--save", is_flag=True, help="Keep its CREATE VIEW and CREATE MACRO statements in the warehouse.")
 @click.option("--max-rows", default=200, show_default=True, type=click.IntRange(1), help="For a printed table.")
 @format_option
 @with_warehouse
@@ -42,6 +43,7 @@ def sql(
     query: str | None,
     file: Path | None,
     output: Path | None,
+    save: bool,
     max_rows: int,
     output_format: str | None,
 ) -> None:
@@ -51,6 +53,13 @@ def sql(
     drivehouse sql "SELECT maneuver, count(*) FROM samples GROUP BY ALL"
     """
     text = _query_text(query, file)
+    if save:
+        from drivehouse.warehouse import saving
+
+        if output:
+            raise click.UsageError("--save keeps a view or macro, and has no rows for -o.")
+        print_report(saving.save(house.store, text, house.notify), output_format)
+        return
     if output:
         require_outside_warehouses(output, str(output), house.store)
         output = output.expanduser()

@@ -1,4 +1,4 @@
-"""Commands that add a model's output, or corrections, to a dataset."""
+"""Commands that add a model's output to a dataset."""
 
 import re
 from typing import Any
@@ -32,7 +32,7 @@ def _parse_fields(context: click.Context, option: click.Parameter, values: tuple
 def submitting_options(command: Command) -> Command:
     options = (
         click.argument("sources", nargs=-1, required=True, metavar="SOURCE..."),
-        click.option("--dataset", required=True, help="The dataset that it was run on."),
+        click.option("--dataset", help="The dataset that it was run on. Only an export of predictions needs none."),
         click.option("--model", help="The model's name. Default, for one file: the file's."),
         click.option("--each", is_flag=True, help="Each file is a model of its own, named after the file."),
         click.option(
@@ -73,18 +73,4 @@ def submit(house: Warehouse, sources: tuple[str, ...], output_format: str | None
     print_report(house.submit(sources, **options), output_format)
 
 
-@click.command(cls=OneValueEach)
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@click.option("--dataset", default="counterfactual", show_default=True, help="The dataset whose hazards to correct.")
-@format_option
-@with_warehouse
-def correct(house: Warehouse, files: tuple[str, ...], dataset: str, output_format: str | None) -> None:
-    """Correct hazard categories, from rows of scene_id and category. A blank changes nothing, and `undo` undoes one.
-
-    \b
-    drivehouse correct categories.csv
-    """
-    print_report(house.correct(files, dataset=dataset), output_format)
-
-
-COMMANDS = (submit, correct)
+COMMANDS = (submit,)

@@ -36,12 +36,16 @@ def restore(house: Warehouse, snapshot: int) -> None:
 @click.command(cls=OneValueEach)
 @click.argument("name")
 @click.option(
-    "--kind", type=click.Choice(["dataset", "model"]), help="Needed where NAME is both, or is a pattern of datasets."
+    "--kind",
+    type=click.Choice(["dataset", "model", "column", "saved"]),
+    help="Needed where NAME is several, or is a pattern of anything but models.",
 )
 @click.option("--dry-run", is_flag=True, help="Only say what would go.")
 @with_warehouse
-def drop(house: Warehouse, name: str, kind: Literal["dataset", "model"] | None, dry_run: bool) -> None:
-    """Drop a model, those that match a pattern, or a dataset with what was submitted for it. No source is touched.
+def drop(
+    house: Warehouse, name: str, kind: Literal["dataset", "model", "column", "saved"] | None, dry_run: bool
+) -> None:
+    """Drop a model or those that match a pattern, a dataset with its models, a column, or a saved view or macro.
 
     \b
     drivehouse drop synthetic_quitter

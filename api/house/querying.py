@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from drivehouse.house.argument_types import plain
 from drivehouse.house.base import Base, listed
-from drivehouse.queries.errors import explaining_os_errors
+from drivehouse.queries.errors import DrivehouseError, explaining_os_errors
 from drivehouse.queries.report import Report
 from drivehouse.queries.sqltext import Parameters
 
@@ -20,8 +20,17 @@ if TYPE_CHECKING:
 
 
 class Querying(Base):
-    def sql(self, query: str, parameters: Any = None) -> pl.DataFrame:
-        """Run SQL, with values bound to its ? or $name parameters, and return the last statement's rows."""
+    def sql(self, query: str, parameters: Any = None, *, save: bool = False) -> pl.DataFrame:
+        """Run SQL, with values bound to its ? or $name parameters, and return the last statement's rows.
+
+        With `save`, its CREATE VIEW and CREATE MACRO statements are kept in the warehouse.
+        """
+        if save:
+            from drivehouse.warehouse import saving
+
+            if parameters is not None:
+                raise DrivehouseError("What is saved takes no bound parameters. Save a macro that has them.")
+            return saving.save(self.store, query, self.notify).pl()
         from drivehouse.warehouse.engine.effects import run_own_sql
         from drivehouse.warehouse.engine.polars_frames import data_frame
 
@@ -41,7 +50,9 @@ class Querying(Base):
         from drivehouse.warehouse.store.parquet import arrow_schema
 
         snapshot = self.store.snapshot()
-        if table in TABLES and (paths := [self.store.root / file.path for file in snapshot.files(table)]):
+        if table in TABLES.keys() - {"annotations"} and (
+            paths := [self.store.root / file.path for file in snapshot.files(table)]
+        ):
             schema = pl.Schema(arrow_schema(table))
             return pl.scan_parquet(paths, glob=False, hive_partitioning=False, schema=schema, missing_columns="insert")
         return lazy_view(self.store, snapshot, table)
@@ -51,6 +62,7 @@ class Querying(Base):
         session = self.session()
         with session.explaining_errors():
             session.define_all()
+        session.define_saved()
         session.connection.execute("SET python_enable_replacements = true")
         return session.connection
 

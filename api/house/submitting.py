@@ -1,4 +1,4 @@
-"""Methods that add a model's output, or corrections, to a dataset."""
+"""Methods that add a model's output to a dataset."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from drivehouse.house.base import Base
+from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.report import Report
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ class Submitting(Base):
         self,
         data: Any,
         *,
-        dataset: str,
+        dataset: str | None = None,
         model: str | None = None,
         each: bool = False,
         set: Mapping[str, object] | None = None,
@@ -47,22 +48,32 @@ class Submitting(Base):
 
         return submit(self.store, outputs_for(arguments, self.notify), Placement(workers, scheduler, self.notify))
 
-    def correct(self, data: Any, *, dataset: str = "counterfactual") -> Report:
-        """Correct hazard categories, from rows of scene_id and category or a dict of them."""
-        from drivehouse.ingest.submissions.corrections import correct
-
-        return correct(self.store, data, dataset, self.notify)
-
 
 def outputs_for(given: SimpleNamespace, notify: Callable[[str], None]) -> list[Output]:
     """From the arguments that `submit` and `score` share."""
     from drivehouse.ingest.parsing.conventions import Conventions
+    from drivehouse.ingest.running.given_paths import lies_in_an_export, paths_of
     from drivehouse.ingest.submissions.fields import checked_changes
     from drivehouse.ingest.submissions.options import SubmitOptions, outputs_of
 
     axes = {"y_right": given.y_right, "x_right": given.x_right, "x_left": given.x_left}
     conventions = Conventions.of_options(given.rate, given.points, given.scale, **axes)
     options = SubmitOptions(
-        given.dataset, given.task, given.variant, conventions, given.map or {}, given.append, given.replace, given.as_is
+        given.dataset or "",
+        given.task,
+        given.variant,
+        conventions,
+        given.map or {},
+        given.append,
+        given.replace,
+        given.as_is,
     )
-    return outputs_of(given.data, given.model, given.each, options, notify, checked_changes(given.set))
+    paths, fields = paths_of(given.data), checked_changes(given.set)
+    if paths and any(map(lies_in_an_export, paths)):
+        from drivehouse.ingest.submissions.exported import exported_outputs
+
+        if outputs := exported_outputs(paths, given.model, options, fields):
+            return outputs
+    if not given.dataset:
+        raise DrivehouseError("Say which dataset the model was run on, with --dataset.")
+    return outputs_of(given.data, given.model, given.each, options, notify, fields)

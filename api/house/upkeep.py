@@ -26,8 +26,10 @@ class Upkeep(Base):
 
         return upkeep.restore(self.store, checked("snapshot", snapshot, int), self.notify).number
 
-    def drop(self, name: str, *, kind: Literal["dataset", "model"] | None = None, dry_run: bool = False) -> int:
-        """Drop a model, those that match a pattern, or a dataset with its submissions.
+    def drop(
+        self, name: str, *, kind: Literal["dataset", "model", "column", "saved"] | None = None, dry_run: bool = False
+    ) -> int:
+        """Drop a model, those that match a pattern, a dataset with its submissions, a column or a saved name.
 
         Returns the new snapshot's number. `dry_run` only says what would go, and returns the current one's.
         """

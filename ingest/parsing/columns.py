@@ -14,6 +14,10 @@ from drivehouse.ingest.parsing.path_arrays import Array
 
 NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)"
 NO_ARROW_TYPE = (pa.ArrowException, TypeError, OverflowError, UnicodeError)
+MANGLED = (
+    "a spreadsheet seems to have taken the id for a number, and lost digits of it. Start again from the original "
+    "file, and import that column as text"
+)
 _MAX_EXACT_FLOAT = 2**53
 
 
@@ -240,7 +244,13 @@ def whole_numbers(batch: Batch, name: str, faults: Faults) -> pa.Array:
         return first.cast(pa.int64())
     text = text_field(batch, name, faults)
     digits = pc.extract_regex(text, r"^\s*\+?(?P<digits>-?\d{1,18})(?:\.0*)?\s*$").flatten()[0]
-    faults.add(mask(text.is_valid()) & mask(digits.is_null()), f"field {name}: expected a whole number", text)
+    if (is_bad := mask(text.is_valid()) & mask(digits.is_null())).any():
+        is_rounded = mask(pc.match_substring_regex(text, r"^\d([.,]\d+)?[eE]\+\d+$"))
+        faults.add(
+            is_rounded,
+            pc.binary_join_element_wise(f"field {name}: expected a whole number, got '", text, f"': {MANGLED}", ""),
+        )
+        faults.add(is_bad, f"field {name}: expected a whole number", text)
     return digits.cast(pa.int64())
 
 

@@ -68,7 +68,7 @@ def announce_displaced_demo(base: Snapshot, committed: Snapshot, notify: Notify)
 
 
 def announce_renamed_fields(committed: Snapshot, changed: Sequence[str], notify: Notify) -> None:
-    for name, column in field_columns(committed.datasets).items():
+    for name, column in field_columns(committed).items():
         for dataset, key in column.keys.items():
             if key != name and dataset in changed:
                 notify(f"{dataset}: samples already has another column {key}, so this field is {name} there.")

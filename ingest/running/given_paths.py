@@ -65,6 +65,11 @@ def paths_of(given: Any) -> list[Path] | None:
     return [absolute(given)] if is_path(given) else None
 
 
+def lies_in_an_export(path: Path) -> bool:
+    """Whether it may. This spares every other path the loading of what reads one."""
+    return any((folder / "manifest.json").is_file() for folder in (path, *path.parents[:2]))
+
+
 def _in_memory(data: Any, name: str, conventions: Conventions, renames: Mapping[str, str]) -> Source:
     # Only these readers need Arrow's compute functions, which take long to load.
     from drivehouse.ingest.formats import own, pose_logs
@@ -113,6 +118,12 @@ def _known_sources(path: Path, name: str | None, has_own_options: bool, notify: 
     """None where the path holds trajectories of your own."""
     if not os.path.lexists(path):
         raise InputError(path, "no such file or folder")
+    if not has_own_options and lies_in_an_export(path):
+        from drivehouse.ingest.formats.exported import sources_of
+        from drivehouse.warehouse.export.manifest import exported_files
+
+        if exported := exported_files(path):
+            return sources_of(path, *exported)
     if not path.is_dir():
         if path.name.endswith(UNFINISHED_SUFFIXES):
             raise half_downloaded(path)

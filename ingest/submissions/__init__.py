@@ -1,1 +1,1 @@
-"""What users add to a dataset: a model's paths or answers, and corrections of hazard categories."""
+"""A model's paths or answers, on their way into a dataset."""

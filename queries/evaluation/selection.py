@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from drivehouse.queries.definitions import load_definition
 from drivehouse.queries.errors import unknown_name
 from drivehouse.queries.sqltext import Connection, expression, fetch_rows, given, kept, literal, quote_name, report_sql
 
@@ -97,11 +98,20 @@ def select_frames(
         rows, keys = f"(FROM {joined}) AS samples", (*keys, "agent")
     else:
         rows = "samples"
+    if motion := named_motion(connection, " ".join([*selection.where, *selection.by]), rows):
+        rows = f"(FROM {rows} LEFT JOIN ({motion} WHERE {of_dataset}) USING (dataset, scene_id, frame)) AS samples"
     parts = [f"by_{number}: {_slice(connection, rows, name)}" for number, name in enumerate(selection.slices)]
     slice_sql = f"{{{', '.join(parts)}}}" if parts else "NULL::BOOLEAN"
     selected = ", ".join([*(keys or ["DISTINCT dataset"]), "split", f"{slice_sql} AS slice"])
     sql = f"SELECT {selected}\nFROM {rows}\nWHERE {of_dataset} AND {selection.condition}"
     return Frames(sql, keys, selection.parameters)
+
+
+def named_motion(connection: Connection, text: str, rows: str) -> str | None:
+    """A query for the columns of `motion` that `text` names, unless `rows` has its own of that name."""
+    named = set(re.findall(r"\w+", text.lower())).intersection(load_definition("motion").column_notes)
+    added = named and sorted(named - set(map(str.lower, _columns(connection, rows))))
+    return f"SELECT dataset, scene_id, frame, {', '.join(added)} FROM motion" if added else None
 
 
 def _columns(connection: Connection, relation: str) -> list[str]:

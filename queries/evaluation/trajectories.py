@@ -46,12 +46,16 @@ class TrajectoryScoring(Scoring):
         return [float(each) for each in self.rules.horizons_s or [self.facts.horizon_s or 0]]
 
     @cached_property
+    def _known(self) -> Mapping[str, Metric]:
+        return {**registry(), **self.warehouse.saved_metrics(self.rules.metrics)}
+
+    @cached_property
     def metrics(self) -> list[Metric]:
         """Those that were asked for, then the default ones."""
-        return list(dict.fromkeys([*(registry()[figure.name] for figure in self.figures), *default_metrics()]))
+        return list(dict.fromkeys([*(self._known[figure.name] for figure in self.figures), *default_metrics()]))
 
     def all_figures(self) -> Iterable[Figure]:
-        for each in registry().values():
+        for each in self._known.values():
             yield Figure(
                 each.name, each.unit, each.less_is_better, each.column, each.description, partial(_sample, each)
             )
@@ -61,7 +65,7 @@ class TrajectoryScoring(Scoring):
         figures = super().shown_figures(rows)
         if self.rules.metrics or any((row["k"] or 0) > 1 for row in rows):
             return figures
-        return [figure for figure in figures if not registry()[figure.name].is_for_modes]
+        return [figure for figure in figures if not self._known[figure.name].is_for_modes]
 
     @cached_property
     def _baselines(self) -> tuple[str, ...]:

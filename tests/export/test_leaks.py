@@ -182,7 +182,7 @@ def test_unrelated_datasets_that_number_their_scenes_alike(house, add_dataset, r
         ("train", 3, 0),
         ("val", 3, 3),
     ]
-    assert {row["status"] for row in house.check().rows} == {"ok"}
+    assert {row["status"] for row in house.check().rows if "scenes" in row["check"]} == {"ok"}
     for name, exclude in (("by name", "theirs"), ("by export", tmp_path / "both" / "val")):
         house.export(tmp_path / name, both, exclude=exclude, split="train=1")
         assert [row["dataset"] for row in read(tmp_path / name)["train"]] == ["mine"] * 3

@@ -20,7 +20,7 @@ import drivehouse
 from drivehouse import DrivehouseError
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.store.parquet import TableWriter
-from drivehouse.warehouse.store.snapshot import Corrections
+from drivehouse.warehouse.store.snapshot import Annotation
 from drivehouse.warehouse.store.transaction import preparing, writing
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
@@ -214,12 +214,12 @@ def test_a_draft_outlives_other_writers_and_commits_on_theirs(house, writes, tmp
         house.vacuum(keep_hours=0)
         assert (note.exists(), prepared.exists(), failed.exists()) == (True, True, False)
         with TableWriter(house.store, prepared, "de_eval") as writer:
-            writer.write("hazard_corrections", {"scene_id": ["new"], "category": "animal"})
-            added = Corrections("de_eval", "sheet", writer.finish())
+            writer.write("annotations", {"scene_id": ["new"], "name": "hazard_category", "value": "animal"})
+            added = Annotation("de_eval", "hazard_category", "VARCHAR", "sheet", writer.finish())
         unused = draft.new_folder()
         with draft.committing() as transaction:
             assert (draft.base.number, transaction.base.number) == (2, 3)
-            transaction.commit(replace(transaction.base, corrections=(added,)), "correct")
+            transaction.commit(replace(transaction.base, annotations=(added,)), "correct")
     assert (note.exists(), unused.exists(), state(house)) == (False, False, (["new"], 0))
     assert value(house, "SELECT category FROM hazard_corrections") == "animal"
 

@@ -103,7 +103,7 @@ def test_a_set_of_your_own_gets_its_roles_from_its_files(house, tmp_path):
     (dataset,) = snapshot["datasets"]
     known = ("licence", "use_limits", "horizon_s", "rate_hz", "published", "fields")
     dataset["facts"] = {name: dataset["facts"][name] for name in known}
-    house.store.snapshot_path(1).write_text(json.dumps(snapshot | {"format": 1}))
+    house.store.snapshot_path(1).write_text(json.dumps(snapshot | {"format": 1, "corrections": []}))
     assert house.store.snapshot().dataset("mine").facts.split_roles == {
         "mini_train": "training",
         "mini_val": "held_out",

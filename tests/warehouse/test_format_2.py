@@ -23,6 +23,10 @@ def test_it_opens_whole_with_its_facts_and_fields(stored):
     assert stored.sql("SELECT DISTINCT weather FROM samples WHERE dataset = 'mine'").item() == "rain"
     assert stored.sql("SELECT model, method, seed FROM models").rows() == [("planner", "lane", 1)]
     assert stored.sql("SELECT category FROM hazard_distribution").item() == "debris"
+    assert stored.sql("SELECT scene_id, grade, far FROM graded ORDER BY ALL").rows() == [
+        ("b", 2, False),
+        ("c", None, True),
+    ]
     assert stored.sql("SELECT frame, class FROM lane_change_classes() ORDER BY frame").rows() == [(1, 1), (2, 2)]
 
 
@@ -37,5 +41,5 @@ def test_it_takes_writes_and_restores(stored):
     paths = [{"scene_id": scene_id, "waypoints": line(10, points=8, y_m=0.25)} for scene_id in "bc"]
     stored.submit(paths, model="new", dataset="mine", rate=4)
     assert board(stored.leaderboard("mine", split="val"), "ade").items() >= {("new", 0.25), ("planner", 2)}
-    stored.restore(4)
+    stored.restore(7)
     assert stored.sql("SELECT model FROM models").item() == "planner"

@@ -35,7 +35,7 @@ def run_own_sql(session: Session, sql: str, parameters: Parameters = None) -> du
     if not statements:
         raise DrivehouseError("The query holds no statement.")
     session.define_for(sql)
-    if any(map(_takes_a_built_in_name, statements)):
+    if any(_takes_a_known_name(session, statement) for statement in statements):
         # A name may have been the user's before it was ours. Our views go on reading their own schema.
         session.connection.execute("CREATE SCHEMA own; SET search_path = 'own,main'")
     final = next((each for each in reversed(statements) if each.type != StatementType.TRANSACTION), None)
@@ -55,8 +55,8 @@ def run_own_sql(session: Session, sql: str, parameters: Parameters = None) -> du
     if was_lost:
         raise DrivehouseError(
             "Nothing was kept: tables, views and macros last for one `sql` call, which never changes the warehouse. "
-            "End the same SQL with a SELECT that uses them. To keep its rows, write them to a file; in Python, "
-            "`connect()` gives a connection that lasts."
+            "End the same SQL with a SELECT that uses them, or keep a view or macro with --save. To keep rows, write "
+            "them to a file; in Python, `connect()` gives a connection that lasts."
         )
     return result
 
@@ -69,10 +69,10 @@ def _tokens(statement: duckdb.Statement) -> list[tuple[str, token_type]]:
     ]
 
 
-def _takes_a_built_in_name(statement: duckdb.Statement) -> bool:
+def _takes_a_known_name(session: Session, statement: duckdb.Statement) -> bool:
     words = " ".join(text.strip('"').lower() for text, _ in _tokens(statement)[:8])
     created = _CREATED.match(words) if statement.type == StatementType.CREATE else None
-    return bool(created and created[1] in (*VIEW_NAMES, *definition_names()))
+    return bool(created and created[1] in (*VIEW_NAMES, *definition_names(), *session.saved))
 
 
 def _is_only_a_change(statement: duckdb.Statement) -> bool:

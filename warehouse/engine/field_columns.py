@@ -1,12 +1,12 @@
-"""The keys of frames.extra that a dataset declares, as columns of samples."""
+"""The keys of frames.extra that a dataset declares, and its annotations, as columns of samples."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from drivehouse.queries.sqltext import quote_name, quote_text
 from drivehouse.warehouse.schema import BIGINT, DOUBLE, TABLES, TEXT
-from drivehouse.warehouse.store.snapshot import Dataset
+from drivehouse.warehouse.store.snapshot import Annotation, Snapshot
 
+CORRECTED_COLUMN = "hazard_category"  # samples computes it, and its annotations are corrections of that.
 _TAKEN = {
     *(column.name for table in ("frames", "scenes", "trajectories") for column in TABLES[table].columns),
     *("maneuver", "hazard", "hazard_category", "edited_image"),
@@ -15,23 +15,35 @@ _TAKEN = {
 
 @dataclass
 class FieldColumn:
-    keys: dict[str, str] = field(default_factory=dict)  # By dataset.
+    keys: dict[str, str] = field(default_factory=dict)  # Of extra, by dataset.
+    annotations: dict[str, Annotation] = field(default_factory=dict)  # By dataset.
     types: set[str] = field(default_factory=set)
 
     def takes(self, dataset: str, sql_type: str) -> bool:
         """One dataset's text must not turn another's numbers into text."""
         types = self.types | {sql_type}
-        return dataset not in self.keys and (len(types) == 1 or types == {BIGINT, DOUBLE})
+        return dataset not in (*self.keys, *self.annotations) and (len(types) == 1 or types == {BIGINT, DOUBLE})
 
     def sql(self, name: str) -> str:
-        cases = (f"WHEN {quote_text(dataset)} THEN extra ->> {_pointer(key)}" for dataset, key in self.keys.items())
-        return f"CASE dataset {' '.join(cases)} END::{common_type(self.types)} AS {quote_name(name)}"
+        values = {dataset: f"frames.extra ->> {_pointer(key)}" for dataset, key in self.keys.items()}
+        values |= dict.fromkeys(self.annotations, f"coalesce(of_frame.{quote_name(name)}, of_scene.{quote_name(name)})")
+        cases = " ".join(f"WHEN {quote_text(dataset)} THEN {value}" for dataset, value in values.items())
+        column = f"CASE frames.dataset {cases} END::{common_type(self.types)}"
+        is_tag = any(each.is_tag for each in self.annotations.values())
+        return f"{f'coalesce({column}, false)' if is_tag else column} AS {quote_name(name)}"
 
 
-def field_columns(datasets: Iterable[Dataset]) -> dict[str, FieldColumn]:
-    """By name. A name that is taken gets the prefix source_, as often as needed; earlier datasets keep theirs."""
+def field_columns(snapshot: Snapshot) -> dict[str, FieldColumn]:
+    """By name. A name that is taken gets the prefix source_, as often as needed; earlier datasets keep theirs.
+
+    An annotation is refused if its name is taken, so it keeps that name against whatever is ingested later.
+    """
     columns: dict[str, FieldColumn] = {}
-    for dataset in datasets:
+    for annotation in snapshot.annotations:
+        if annotation.name != CORRECTED_COLUMN:
+            columns.setdefault(annotation.name, FieldColumn()).annotations[annotation.dataset] = annotation
+            columns[annotation.name].types.add(annotation.type)
+    for dataset in snapshot.datasets:
         for key, sql_type in sorted(dataset.facts.fields.items(), key=lambda pair: pair[0].lower() in _TAKEN):
             name = key.lower()
             while name in _TAKEN or not columns.setdefault(name, FieldColumn()).takes(dataset.name, sql_type):
@@ -39,6 +51,23 @@ def field_columns(datasets: Iterable[Dataset]) -> dict[str, FieldColumn]:
             columns[name].keys[dataset.name] = key
             columns[name].types.add(sql_type)
     return columns
+
+
+def frames_with_fields_sql(snapshot: Snapshot) -> str:
+    columns = field_columns(snapshot)
+    sql = f"SELECT {', '.join(['frames.*', *(column.sql(name) for name, column in columns.items())])} FROM frames"
+    values = [
+        f"any_value(annotations.value) FILTER (annotations.name = {quote_text(name)}) AS {quote_name(name)}"
+        for name, column in columns.items()
+        if column.annotations
+    ]
+    for alias, key, which in (
+        ("of_frame", "dataset, scene_id, frame", "NOT NULL"),
+        ("of_scene", "dataset, scene_id", "NULL"),
+    ):
+        own = f"SELECT {key}, {', '.join(values)} FROM annotations WHERE frame IS {which} GROUP BY {key}"
+        sql += f" LEFT JOIN ({own}) AS {alias} USING ({key})" * bool(values)
+    return sql
 
 
 def common_type(types: set[str]) -> str:

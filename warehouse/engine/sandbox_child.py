@@ -110,7 +110,7 @@ def _answer(request: dict[str, Any], output: BinaryIO) -> None:
         text = _text_of(request, session)
         session.define_for(text)
         _lock(session, limits)
-        require_one_select(session.connection, text, _ONLY_READING)
+        require_one_select(session.connection, text, _ONLY_READING, session.saved)
         _write_rows(session.connection, text, limits, output)
 
 

@@ -17,12 +17,14 @@ from drivehouse.queries.model_fields import Fields
 from drivehouse.queries.sqlfile import used_names
 from drivehouse.queries.sqltext import Parameters, quote_text, unused_name
 from drivehouse.warehouse.engine.model_views import MODEL_VIEWS, by_model_and_dataset, fields_of
+from drivehouse.warehouse.engine.saved import checked_statement, named_in, select_of
 from drivehouse.warehouse.engine.table_views import VIEW_NAMES, _values, view_sql
 from drivehouse.warehouse.store.folder import Store
-from drivehouse.warehouse.store.snapshot import Snapshot
+from drivehouse.warehouse.store.snapshot import Saved, Snapshot
 
 if TYPE_CHECKING:
     from drivehouse.queries.evaluation.scoring import PathRequest
+    from drivehouse.queries.metrics import Metric
 
 _WORD = re.compile(r"\w+")
 # Statements that can see objects they do not name.
@@ -50,6 +52,8 @@ class Session:
         )
         self.connection.execute("SET enable_progress_bar = false")
         self._undefined = {*VIEW_NAMES, *MODEL_VIEWS, *definition_names()}
+        self.saved = {each.name: each for each in self.snapshot.saved}
+        self.saved_faults: dict[str, str | None] = {}  # Of those that were asked for; None where one is defined.
 
     def __enter__(self) -> Self:
         return self
@@ -96,6 +100,13 @@ class Session:
 
         return path_scores_sql(self, self.snapshot.dataset(dataset), request)
 
+    def saved_metrics(self, asked: tuple[str, ...]) -> "dict[str, Metric]":
+        if not self.saved:
+            return {}
+        from drivehouse.warehouse.engine.saved_metrics import saved_metrics
+
+        return saved_metrics(self, asked)
+
     def execute(self, sql: str, parameters: Parameters = None) -> duckdb.DuckDBPyConnection:
         with self.explaining_errors():
             self.define_for(sql)
@@ -114,12 +125,40 @@ class Session:
         """Define what `sql` may need. Call it before using `connection` directly."""
         if _SEES_EVERYTHING.search(sql):
             self.define_all()
+            self.define_saved()
         for word in _WORD.findall(sql.lower()):
             self._define(word)
+        for name in named_in(self.connection, sql, self.saved.keys() - self.saved_faults.keys()):
+            self.fault_of_saved(name)
 
     def define_all(self) -> None:
         for name in sorted(self._undefined):
             self._define(name)
+
+    def define_saved(self) -> None:
+        for name in self.saved:
+            self.fault_of_saved(name)
+
+    def used_saved(self) -> list[Saved]:
+        return [self.saved[name] for name, fault in sorted(self.saved_faults.items()) if not fault]
+
+    def fault_of_saved(self, name: str) -> str | None:
+        """Define a saved view or macro, unless it is unsafe or broken. That fails only a statement that needs it."""
+        if name not in self.saved_faults:
+            self.saved_faults[name] = "It is defined by way of itself."
+            try:
+                with self.explaining_errors():
+                    statement = checked_statement(self.connection, self.saved[name], self.saved)
+                    for word in _WORD.findall(statement.lower()):
+                        self._define(word)
+                    for used in named_in(self.connection, select_of(self.saved[name]), self.saved):
+                        if fault := self.fault_of_saved(used):
+                            raise DrivehouseError(f"It uses {used}. {fault}")
+                    self.connection.execute(statement)
+                self.saved_faults[name] = None
+            except DrivehouseError as error:
+                self.saved_faults[name] = str(error)
+        return self.saved_faults[name]
 
     def _define(self, name: str) -> None:
         if name not in self._undefined:
@@ -155,7 +194,13 @@ class Session:
 
         message = str(error).strip()
         if mistyped := re.search(r'with name "?(\w+)"? does not exist', message):
-            public = [name for name in (*VIEW_NAMES, *MODEL_VIEWS, *definition_names()) if not name.startswith("_")]
+            if fault := self.saved_faults.get(name := mistyped[1].lower()):
+                return f"The saved {self.saved[name].kind} {name} does not work. {fault}"
+            public = [
+                name
+                for name in (*self.saved, *VIEW_NAMES, *MODEL_VIEWS, *definition_names())
+                if not name.startswith("_")
+            ]
             nearest = difflib.get_close_matches(mistyped[1].lower(), public, n=1, cutoff=0.65)
             if nearest and nearest[0] != mistyped[1].lower():
                 message = re.sub(r"\nDid you mean.*", "", message)
@@ -174,5 +219,7 @@ def write_catalog(store: Store, snapshot: Snapshot, path: Path) -> None:
         options = "STORAGE_VERSION 'v1.0.0', RECOVERY_MODE 'no_wal_writes'"
         session.connection.execute(f"ATTACH {quote_text(str(built))} AS catalog ({options}); USE catalog; BEGIN")
         session.define_all()
-        session.connection.execute("COMMIT; CHECKPOINT catalog; USE memory; DETACH catalog")
+        session.connection.execute("COMMIT")
+        session.define_saved()  # One that fails would end a transaction.
+        session.connection.execute("CHECKPOINT catalog; USE memory; DETACH catalog")
         path.write_bytes(built.read_bytes())

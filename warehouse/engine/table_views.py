@@ -6,7 +6,7 @@ from pathlib import Path
 
 from drivehouse.queries.sqltext import literal, quote_name
 from drivehouse.warehouse.engine.fact_views import FACT_VIEWS
-from drivehouse.warehouse.engine.field_columns import field_columns
+from drivehouse.warehouse.engine.field_columns import CORRECTED_COLUMN, frames_with_fields_sql
 from drivehouse.warehouse.schema import MODELS, TABLES, Column
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.snapshot import Snapshot
@@ -31,8 +31,17 @@ def _select(store: Store, snapshot: Snapshot, name: str) -> str:
     if name == MODELS.name:
         return _values(MODELS.columns, _model_rows(snapshot))
     if name == "_frames_with_fields":
-        fields = (column.sql(name) for name, column in field_columns(snapshot.datasets).items())
-        return f"SELECT {', '.join(['*', *fields])} FROM frames"
+        return frames_with_fields_sql(snapshot)
+    if name == "annotations" and (
+        corrections := [store.root / file.path for file in snapshot.files("hazard_corrections")]
+    ):
+        # Format 1 kept corrections in a table of their own.
+        columns = f"dataset, scene_id, NULL, {literal(CORRECTED_COLUMN)}, category"
+        return f"{_stored(store, snapshot, name)} UNION ALL SELECT {columns} FROM {read_files_sql(corrections)}"
+    return _stored(store, snapshot, name)
+
+
+def _stored(store: Store, snapshot: Snapshot, name: str) -> str:
     paths = [store.root / file.path for file in snapshot.files(name)]
     columns = TABLES[name].columns
     if not paths:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import fetch_value
+from drivehouse.warehouse.engine.saved import nodes, select_of
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.exported_relation import ExportedRelation
 from drivehouse.warehouse.schema import TABLES
@@ -86,7 +86,8 @@ def plan_mirror(session: Session, relation: ExportedRelation, columns: list[str]
     """Refuse a query whose y values cannot all be found again, since the manifest would state the wrong axes."""
     if relation.table:
         return Mirror(has_waypoints=relation.table in _EGO_POINTS, has_unpacked_paths=False)
-    tree = list(_nodes(json.loads(fetch_value(session, "SELECT json_serialize_sql(?)", [relation.sql]))))
+    texts = [relation.sql, *map(select_of, session.used_saved())]
+    tree = list(nodes([json.loads(fetch_value(session, "SELECT json_serialize_sql(?)", [text])) for text in texts]))
     words = {word for node in tree for word in _names(node)}
     reads_ego, reads_world = bool(words & _EGO_FRAME_WORDS), bool(words & _WORLD_TABLES)
     mirror = Mirror(bool(words & _EGO_POINTS), reads_ego or not reads_world)
@@ -108,14 +109,6 @@ def plan_mirror(session: Session, relation: ExportedRelation, columns: list[str]
     return mirror
 
 
-def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
-    """Every object in a parsed query."""
-    if isinstance(tree, dict):
-        yield tree
-    for child in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
-        yield from _nodes(child)
-
-
 def _names(node: dict[str, Any]) -> set[str]:
     """The columns, fields and tables that one node names. A field can also be named by a string."""
     stated = [*node.get("column_names", []), *map(node.get, ("table_name", "relation_name", "text", "alias"))]
@@ -129,7 +122,7 @@ def _may_hide_y(node: dict[str, Any], rows: set[str]) -> bool:
     converts = node.get("class") == "CAST" or "json" in node.get("function_name", "")
     converts_path = converts and any(
         _names(inner) & _EGO_FRAME_WORDS or inner.get("column_names", ["?"])[-1].lower() in rows
-        for inner in _nodes(node)
+        for inner in nodes(node)
     )
     return bool(renames or renames_pattern or converts_path or node.get("type") == "PIVOT")
 
@@ -138,4 +131,4 @@ def _reworks_y(item: dict[str, Any]) -> bool:
     """Whether an item of a select list uses y or heading other than by passing it on under its own name."""
     if item["class"] == "COLUMN_REF" and item["alias"].lower() in ("", item["column_names"][-1].lower()):
         return False
-    return any(_names(node) & _LATERAL for node in _nodes(item))
+    return any(_names(node) & _LATERAL for node in nodes(item))

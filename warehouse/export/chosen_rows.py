@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 
 from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.evaluation.selection import named_motion
 from drivehouse.queries.sqltext import expression, fetch_rows, fetch_value, literal, quote_name
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.exported_relation import FRAME_KEY, ExportedRelation
@@ -81,6 +82,9 @@ def filterable(session: Session, relation: ExportedRelation, scenes: str, option
         if added := [quote_name(name) for name in of_samples if name in named]:
             key = ", ".join(FRAME_KEY)
             rows = f"FROM ({rows}) LEFT JOIN (SELECT {key}, {', '.join(added)} FROM samples) USING ({key})"
+    has_frames = len(relation.columns(FRAME_KEY)) == len(FRAME_KEY)
+    if options.where and has_frames and (motion := named_motion(session, options.where, f"({rows})")):
+        rows = f"FROM ({rows}) LEFT JOIN ({motion} WHERE {_is_named(options)}) USING ({', '.join(FRAME_KEY)})"
     return f"({rows}) AS {quote_name(relation.table or 'selected')}"
 
 

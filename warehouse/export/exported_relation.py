@@ -65,7 +65,7 @@ def open_relation(session: Session, options: ExportOptions) -> ExportedRelation:
         raise DrivehouseError(f"Say what to export, with --dataset NAME or --query SQL. Datasets: {known}.")
     for name in options.dataset:
         session.snapshot.dataset(name)
-    table, sql = (None, options.query) if options.query else _table_query(options.table or "samples")
+    table, sql = (None, options.query) if options.query else _table_query(session, options.table or "samples")
     with session.explaining_errors():
         session.define_for(sql)
         # query() takes one SELECT and nothing else, which matters when the text comes from someone's manifest.
@@ -83,7 +83,7 @@ def open_relation(session: Session, options: ExportOptions) -> ExportedRelation:
     return relation
 
 
-def _table_query(text: str) -> tuple[str, str]:
+def _table_query(session: Session, text: str) -> tuple[str | None, str]:
     """A table macro may come with its arguments, as in psi_windows(size := 30)."""
     stated, bracket, arguments = text.strip().partition("(")
     name = stated.strip().lower()
@@ -92,7 +92,11 @@ def _table_query(text: str) -> tuple[str, str]:
         return name, f"FROM {name}{bracket}{arguments}"
     if any(definition.is_table_macro for definition in definitions):
         return name, f"FROM {name}({arguments or ')'}"
+    if (saved := session.saved.get(name)) and saved.kind != "macro":  # It is exported as the query that it is.
+        return None, f"FROM {name}" if saved.kind == "view" else f"FROM {name}({arguments or ')'}"
     if re.match(r"(select|from|with)\s", name):
         raise DrivehouseError("--table takes a name. Give SQL to --query.")
     public = (load_definition(known) for known in definition_names() if not known.startswith("_"))
-    raise unknown_name("table or view", stated, [*TABLES, *(d.name for d in public if d.is_view or d.is_table_macro)])
+    raise unknown_name(
+        "table or view", stated, [*TABLES, *session.saved, *(d.name for d in public if d.is_view or d.is_table_macro)]
+    )

@@ -8,11 +8,14 @@ from typing import Annotated, Any
 import msgspec
 
 from drivehouse.queries.errors import DrivehouseError, InputError
+from drivehouse.queries.facts import Facts
+from drivehouse.warehouse.engine.field_columns import CORRECTED_COLUMN
 from drivehouse.warehouse.export.options import ExportOptions
-from drivehouse.warehouse.store.snapshot import Dataset, Snapshot
+from drivehouse.warehouse.store.snapshot import Dataset, Saved, Snapshot
 
 MANIFEST_NAME, CARD_NAME = "manifest.json", "README.md"
 FORMAT_VERSION = 1
+_MARK = b'"drivehouse_export"'
 
 
 @dataclass(frozen=True)
@@ -42,28 +45,33 @@ class Credit:
     licence: str
     use_limits: str
     family: str | None = None
+    facts: Facts | None = None  # So that the export can be ingested as its source was.
 
     @classmethod
     def of(cls, source: Dataset) -> "Credit":
         facts = source.facts
         terms = facts.licence, facts.use_limits, facts.family
-        return cls(source.name, source.format, source.fingerprint, source.synthetic, *terms)
+        return cls(source.name, source.format, source.fingerprint, source.synthetic, *terms, facts)
 
 
 @dataclass(frozen=True)
 class SnapshotStamp:
     number: int
     created: str
-    submissions: dict[str, str]  # Digests of what a query may read besides the sources: models' rows, corrections.
+    submissions: dict[str, str]  # Digests of what a query may read besides the sources: models' rows, annotations.
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> "SnapshotStamp":
         named = {
             **{f"model {' '.join(filter(None, s.key))}": s.files for s in snapshot.submissions},
-            **{f"hazard corrections of {c.dataset}": c.files for c in snapshot.corrections},
+            **{f"{_in_words(each.name)} of {each.dataset}": each.files for each in snapshot.annotations},
         }
         digests = {name: "".join(file.sha256[:16] for file in files) for name, files in sorted(named.items())}
         return cls(snapshot.number, snapshot.created, digests)
+
+
+def _in_words(column: str) -> str:
+    return "hazard corrections" if column == CORRECTED_COLUMN else f"the column {column}"
 
 
 @dataclass(frozen=True)
@@ -85,6 +93,9 @@ class Manifest:
     classes: list[dict[str, Any]]
     excluded_scenes: list[str]  # What --exclude dropped, so that a rebuild needs no other export.
     excluded_families: list[str | None] = field(default_factory=list)  # Of each of those, where they are recorded.
+    saved: list[Saved] = field(default_factory=list)  # The views and macros that its SQL uses.
+    # Scene ids by dataset and split, for an export of paths whose rows and folders do not give their splits.
+    source_splits: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
@@ -115,3 +126,19 @@ def read_manifest(path: Path) -> Manifest:
         return msgspec.convert(document, Manifest)
     except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         raise InputError(path, f"it is not an export's manifest, or it is damaged ({error}).") from None
+
+
+def exported_files(path: Path) -> tuple[Path, Manifest, dict[Path, str]] | None:
+    """If `path` is an export, its manifest, a split or a part: its folder, its manifest, and those parts' splits."""
+    for folder in (path, path.parent, path.parent.parent):
+        if (folder / MANIFEST_NAME).is_file() and _MARK in _head(folder / MANIFEST_NAME):
+            manifest, within = read_manifest(folder), folder if path == folder / MANIFEST_NAME else path
+            parts = {folder / file.path: name for name, split in manifest.splits.items() for file in split.files}
+            parts = {part: split for part, split in parts.items() if part.is_relative_to(within)}
+            return (folder, manifest, parts) if parts else None
+    return None
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(256)

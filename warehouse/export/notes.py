@@ -1,9 +1,13 @@
 """What a reader of the counts must also know. The report and the card both say it."""
 
+import json
+
 from drivehouse.queries.split_names import is_for_evaluation
 from drivehouse.warehouse.export.exported_relation import FRAME_KEY
 from drivehouse.warehouse.export.plan import Plan
 from drivehouse.warehouse.export.sampling import balanced_splits
+
+_FEW_SHARE = 0.25
 
 
 def caveats(plan: Plan, missing_images: dict[str, int]) -> list[str]:
@@ -53,7 +57,17 @@ def _sampling(plan: Plan) -> list[str]:
     if balanced := balanced_splits(names, options):
         natural = [name for name in names if name not in balanced]
         kept = f" Left at natural shares: {', '.join(natural)}." if natural else ""
-        notes.append(f"Balanced by {', '.join(options.balance)}: {', '.join(balanced)}.{kept}")
+        how = "Weighted" if options.weights else f"Capped at {options.cap:,} rows" if options.cap else "Balanced"
+        notes.append(f"{how} by {', '.join(options.balance)}: {', '.join(balanced)}.{kept}")
+        for name in balanced if not (options.cap or options.weights) else ():
+            sizes = plan.unsampled[name]
+            rarest, total = min(sizes, key=sizes.__getitem__), sum(sizes.values())
+            if (left := sizes[rarest] * len(sizes)) < _FEW_SHARE * total:
+                notes.append(
+                    f"--balance keeps only {left:,} of the {total:,} rows of {name}, since the class "
+                    f"{', '.join(value or 'NULL' for value in json.loads(rarest))} has {sizes[rarest]:,}. "
+                    "--cap N keeps up to N rows of every class, and --weights keeps them all."
+                )
         notes += [
             f"{row['split']} has no row of the class {row['class']}."
             for row in plan.classes

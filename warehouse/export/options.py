@@ -29,6 +29,8 @@ class ExportOptions:
     seed: int = 0
     balance: tuple[str, ...] = ()
     balance_all: bool = False
+    cap: int | None = None
+    weights: bool = False
     limit: int | None = None
     exclude: tuple[str, ...] = ()
     allow_held_out: bool = False
@@ -47,10 +49,14 @@ class ExportOptions:
             raise DrivehouseError("An option is not valid UTF-8. Type it again in a UTF-8 terminal.")
         if not self.shares and self.group_by:
             raise DrivehouseError(f"--group-by needs shares to deal the groups into: add --split {_SHARES_EXAMPLE}")
-        if self.balance_all and not self.balance:
-            raise DrivehouseError("--balance-all needs --balance COLUMN.")
-        if self.limit is not None and self.limit < 1:
-            raise DrivehouseError("--limit must be a whole number, 1 or more.")
+        for name in ("limit", "cap"):
+            if (count := getattr(self, name)) is not None and count < 1:
+                raise DrivehouseError(f"{_flag(name)} must be a whole number, 1 or more.")
+        for name in ("balance_all", "cap", "weights"):
+            if getattr(self, name) and not self.balance:
+                raise DrivehouseError(f"{_flag(name)} needs --balance COLUMN.")
+        if self.cap and self.weights:
+            raise DrivehouseError("Give --cap or --weights, not both.")
         if not 0 < self.shard_mb < float("inf"):
             raise DrivehouseError("--shard-mb must be a number above 0.")
 

@@ -1,7 +1,9 @@
 """Decides every row of an export and its split, without writing anything."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
+from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import Row, fetch_rows
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export import counts, guards, images
@@ -10,7 +12,7 @@ from drivehouse.warehouse.export.chosen_rows import ChosenRows, choose_rows
 from drivehouse.warehouse.export.exclusion import Scene, drop_scenes
 from drivehouse.warehouse.export.exported_relation import open_relation
 from drivehouse.warehouse.export.options import ExportOptions
-from drivehouse.warehouse.export.sampling import sample_rows
+from drivehouse.warehouse.export.sampling import WEIGHT, sample_rows
 from drivehouse.warehouse.export.splits import assign_scenes, split_names
 from drivehouse.warehouse.export.statements import materialised, statement
 from drivehouse.warehouse.store.snapshot import Dataset
@@ -29,6 +31,7 @@ class Plan:
     classes: list[Row]
     excluded_scenes: list[Scene]
     datasets: list[Dataset]  # Those whose data is in the rows.
+    unsampled: dict[str, dict[str, int]]  # Rows by split and class, before any were left out.
 
 
 def plan_export(
@@ -38,10 +41,16 @@ def plan_export(
     *,
     counts_only: bool = False,
     has_leaked: bool = False,
+    only_columns: Collection[str] = (),
 ) -> Plan:
-    """With `counts_only`, columns that no count needs are not read, and the plan cannot be written."""
+    """With `counts_only`, columns that no count needs are not read, and the plan cannot be written.
+
+    `only_columns` are those of an export that is rebuilt: a tag that was added since is no part of it.
+    """
     relation = open_relation(session, options)
-    columns = relation.output_columns(options)
+    columns = [name for name in relation.output_columns(options) if name in only_columns or not only_columns]
+    if options.weights and relation.column(WEIGHT):
+        raise DrivehouseError(f"--weights adds a column {WEIGHT}, which the rows have. Rename theirs in a --query.")
     balance = [relation.resolve(name, "--balance") for name in options.balance]
     mirror = plan_mirror(session, relation, columns) if options.y_right else None
     consulted = relation.columns(("image", "image_dataset") if options.images else ())
@@ -59,13 +68,14 @@ def plan_export(
     names = split_names(chosen, assignments)
 
     key = chosen.sort_key()
-    sample_rows(chosen, assignments, names, balance, key)
+    unsampled = sample_rows(chosen, assignments, names, balance, key)
     sizes = materialised(session, "sizes", statement("scene_sizes", rows=chosen.rows, assignments=assignments))
     splits = counts.split_counts(session, sizes, names)
     rows = images.with_references(chosen) if options.images else chosen.rows
     class_counts = counts.class_counts(chosen, sizes, splits, classes)
     datasets = _credited(chosen, sizes, rows)
-    return Plan(options, chosen, sizes, rows, columns, key, mirror, splits, class_counts, excluded, datasets)
+    columns += [WEIGHT] * options.weights
+    return Plan(options, chosen, sizes, rows, columns, key, mirror, splits, class_counts, excluded, datasets, unsampled)
 
 
 def _credited(chosen: ChosenRows, sizes: str, rows: str) -> list[Dataset]:

@@ -68,6 +68,7 @@ def _plan(session: Session, options: ExportOptions, dry_run: bool) -> Plan:
 
 
 def _replan(session: Session, recorded: Manifest, dry_run: bool) -> Plan:
+    session.saved |= {each.name: each for each in recorded.saved}
     _require_only_reading(session, recorded.options)
     excluded = list(zip(chain(recorded.excluded_families, repeat(None)), recorded.excluded_scenes, strict=False))
     # The first release guarded only splits named like train. What it let into others is rebuilt, and the card says so.
@@ -75,7 +76,14 @@ def _replan(session: Session, recorded: Manifest, dry_run: bool) -> Plan:
         split.held_out_scenes and not is_for_evaluation(name) for name, split in recorded.splits.items()
     )
     try:
-        plan = plan_export(session, recorded.options, excluded, counts_only=dry_run, has_leaked=has_leaked)
+        plan = plan_export(
+            session,
+            recorded.options,
+            excluded,
+            counts_only=dry_run,
+            has_leaked=has_leaked,
+            only_columns=recorded.columns,
+        )
     except DrivehouseError as error:
         raise DrivehouseError(rebuild.explanation(recorded, session.snapshot, [str(error)])) from None
     _refuse_changes(session, recorded, rebuild.changed_counts(recorded, plan))
@@ -93,7 +101,9 @@ def _require_only_reading(session: Session, options: ExportOptions) -> None:
         f"FROM range{arguments}",
         *(f"SELECT {expression(e, 'The manifest')}" for e in expressions),
     ):
-        require_one_select(session.connection, sql or "SELECT 1", advice, ("read_csv", "read_json", "read_parquet"))
+        require_one_select(
+            session.connection, sql or "SELECT 1", advice, ("read_csv", "read_json", "read_parquet", *session.saved)
+        )
 
 
 def _refuse_changes(session: Session, recorded: Manifest, changes: list[str]) -> None:

@@ -1,7 +1,8 @@
-"""--balance and --limit: decide how many rows each split and class keeps, then keep those with the lowest draws."""
+"""--balance, --cap and --limit: each split and class gets a quota, which its rows with the lowest draws fill."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
+from operator import itemgetter
 from typing import TypeVar
 
 from drivehouse.queries.errors import DrivehouseError
@@ -13,6 +14,7 @@ from drivehouse.warehouse.export.statements import statement
 
 K = TypeVar("K")
 MAX_CLASSES = 1000
+WEIGHT = "weight"
 
 
 def balanced_splits(splits: list[str], options: ExportOptions) -> list[str]:
@@ -25,22 +27,45 @@ def balanced_splits(splits: list[str], options: ExportOptions) -> list[str]:
     return balanced
 
 
-def sample_rows(chosen: ChosenRows, assignments: str, splits: list[str], classes: list[str], key: list[str]) -> None:
-    """Delete the rows that are not drawn. `classes` are the columns to balance; `key` tells rows apart."""
+def sample_rows(
+    chosen: ChosenRows, assignments: str, splits: list[str], classes: list[str], key: list[str]
+) -> dict[str, dict[str, int]]:
+    """Delete the rows that are not drawn. `classes` are the columns to balance; `key` tells rows apart.
+
+    Returns how many rows there were, by split and class.
+    """
     session, options = chosen.session, chosen.options
-    if not classes and options.limit is None:
-        return
-    stratified = _stratified(chosen, assignments, balanced_splits(splits, options), classes, key)
-    if fetch_value(session, f"SELECT count(DISTINCT stratum) FROM {stratified}") > MAX_CLASSES:
+    balanced, sizes = balanced_splits(splits, options), {}
+    if options.limit is not None or (classes and not options.weights):
+        stratified = _stratified(chosen, assignments, [] if options.weights else balanced, classes, key)
+        sizes = _sizes(chosen, stratified, splits)
+        splits_of, strata, quotas = zip(*_quotas(sizes, balanced, options), strict=True)
+        parameters = {"splits": list(splits_of), "strata": list(strata), "quotas": list(quotas)}
+        session.execute(statement("sample", rows=chosen.rows, strata=stratified), parameters)
+    if options.weights:
+        stratified = _stratified(chosen, assignments, balanced, classes, key)
+        sizes = _sizes(chosen, stratified, splits)
+        session.execute(f"ALTER TABLE {chosen.rows} ADD COLUMN {WEIGHT} DOUBLE")
+        session.execute(statement("weigh", rows=chosen.rows, strata=stratified))
+    return sizes
+
+
+def _sizes(chosen: ChosenRows, stratified: str, splits: list[str]) -> dict[str, dict[str, int]]:
+    # A cap takes any number of classes, so that it can keep a few frames of each scene.
+    classes = not chosen.options.cap and fetch_value(
+        chosen.session, f"SELECT count(DISTINCT stratum) FROM {stratified}"
+    )
+    if classes > MAX_CLASSES:
         raise DrivehouseError(
-            f"--balance {','.join(classes)} makes over {MAX_CLASSES:,} classes. Bin the values in a --query first."
+            f"--balance {','.join(chosen.options.balance)} makes over {MAX_CLASSES:,} classes. Bin the values in a "
+            "--query first, or give --cap."
         )
     sizes: dict[str, dict[str, int]] = {name: {} for name in splits}
-    for row in fetch_rows(session, f"SELECT split, stratum, count(*) AS n FROM {stratified} GROUP BY ALL ORDER BY ALL"):
+    for row in fetch_rows(
+        chosen.session, f"SELECT split, stratum, count(*) AS n FROM {stratified} GROUP BY ALL ORDER BY ALL"
+    ):
         sizes[row["split"]][row["stratum"]] = row["n"]
-    splits_of, strata, quotas = zip(*_quotas(sizes, options), strict=True)
-    parameters = {"splits": list(splits_of), "strata": list(strata), "quotas": list(quotas)}
-    session.execute(statement("sample", rows=chosen.rows, strata=stratified), parameters)
+    return sizes
 
 
 def _stratified(chosen: ChosenRows, assignments: str, balanced: list[str], classes: list[str], key: list[str]) -> str:
@@ -56,9 +81,13 @@ def _stratified(chosen: ChosenRows, assignments: str, balanced: list[str], class
     )
 
 
-def _quotas(sizes: dict[str, dict[str, int]], options: ExportOptions) -> list[tuple[str, str, int]]:
+def _quotas(
+    sizes: dict[str, dict[str, int]], balanced: list[str], options: ExportOptions
+) -> list[tuple[str, str, int]]:
     """Rows to keep per split and stratum. A split that is not balanced is one stratum."""
-    totals = {split: min(strata.values()) * len(strata) for split, strata in sizes.items()}
+    caps = {split: (split in balanced and options.cap) or min(strata.values()) for split, strata in sizes.items()}
+    rooms = {split: {name: min(n, caps[split]) for name, n in strata.items()} for split, strata in sizes.items()}
+    totals = {split: sum(room.values()) for split, room in rooms.items()}
     if options.limit is not None:
         if options.limit < len(sizes):
             raise DrivehouseError(
@@ -66,11 +95,14 @@ def _quotas(sizes: dict[str, dict[str, int]], options: ExportOptions) -> list[tu
             )
         natural = {split: Fraction(sum(strata.values())) for split, strata in sizes.items()}
         totals = apportion(options.limit, dict(sorted((options.shares or natural).items())), totals)
-    return [
-        (split, stratum, totals[split] // len(strata) + (position < totals[split] % len(strata)))
-        for split, strata in sizes.items()
-        for position, stratum in enumerate(strata)
-    ]
+    return [(split, *quota) for split, room in rooms.items() for quota in _evenly(totals[split], room)]
+
+
+def _evenly(total: int, rooms: Mapping[str, int]) -> Iterator[tuple[str, int]]:
+    """What a small class has no room for goes to the others. Of equal ones, the first get the rows left over."""
+    for left, (name, room) in zip(range(len(rooms), 0, -1), sorted(rooms.items(), key=itemgetter(1)), strict=True):
+        yield name, (quota := min(room, -(-total // left)))
+        total -= quota
 
 
 def apportion(total: int, weights: Mapping[K, Fraction], capacities: Mapping[K, int]) -> dict[K, int]:

@@ -54,7 +54,19 @@ def write_splits(session: Session, plan: Plan, folder: Path) -> Manifest:
         classes=plan.classes,
         excluded_scenes=[scene_id for _, scene_id in plan.excluded_scenes],
         excluded_families=[family for family, _ in plan.excluded_scenes],
+        saved=session.used_saved(),
+        source_splits=_source_splits(plan),
     )
+
+
+def _source_splits(plan: Plan) -> dict[str, dict[str, list[str]]]:
+    splits: dict[str, dict[str, list[str]]] = {}
+    if "future" in plan.columns and "split" not in plan.columns and not plan.options.split:
+        scenes = f"FROM scenes SEMI JOIN {plan.sizes} USING (dataset, scene_id) WHERE split IS NOT NULL"
+        listed = f"SELECT dataset, split, list(scene_id ORDER BY scene_id) AS ids {scenes} GROUP BY ALL ORDER BY ALL"
+        for row in fetch_rows(plan.chosen.session, listed):
+            splits.setdefault(row["dataset"], {})[row["split"]] = row["ids"]
+    return splits
 
 
 def _write_split(plan: Plan, rows: OrderedRows, counts: Row, folder: Path) -> Split:

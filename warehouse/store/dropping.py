@@ -1,4 +1,4 @@
-"""Drops models or datasets, by name or by pattern."""
+"""Drops models, datasets, columns of your own, or saved views and macros, by name or by pattern."""
 
 from dataclasses import replace
 
@@ -23,16 +23,19 @@ def drop(store: Store, pattern: str, kind: str | None, notify: Notify, *, dry_ru
 
 def _chosen(base: Snapshot, pattern: str, kind: str | None) -> tuple[str, list[str]]:
     known = {"model": {each.model for each in base.submissions}, "dataset": {each.name for each in base.datasets}}
+    known |= {"column": {each.name for each in base.annotations}, "saved": {each.name for each in base.saved}}
     kinds = [each for each in known if kind in (None, each)]
     named = [each for each in kinds if pattern in known[each]]
     if len(named) > 1:
-        raise DrivehouseError(f"'{pattern}' is a dataset and a model. Add --kind dataset or --kind model.")
+        raise DrivehouseError(f"'{pattern}' names more than one thing. Add --kind {' or --kind '.join(sorted(named))}.")
     chosen = (named or kinds)[0]  # A wildcard takes datasets only when asked to.
     if names := matching(pattern, known[chosen]):
         return chosen, names
     if set(pattern) & set("*?[") or matching(f"{pattern}/*", known[chosen]):
         raise no_match(chosen, pattern, known[chosen])
-    raise unknown_name(kind or "dataset or model", pattern, (name for each in kinds for name in known[each]))
+    raise unknown_name(
+        kind or "dataset, model, column or saved name", pattern, (name for each in kinds for name in known[each])
+    )
 
 
 def _without(base: Snapshot, kind: str, names: list[str], notify: Notify, verb: str | None) -> Snapshot:
@@ -40,11 +43,19 @@ def _without(base: Snapshot, kind: str, names: list[str], notify: Notify, verb: 
         notify(f"{verb} {len(names):,} {kind}{'s' * (len(names) > 1)}: {', '.join(names)}.")
     if kind == "model":
         return replace(base, submissions=tuple(each for each in base.submissions if each.model not in names))
+    if kind == "saved":
+        return replace(base, saved=tuple(each for each in base.saved if each.name not in names))
+    if kind == "column":
+        if len(datasets := sorted({each.dataset for each in base.annotations if each.name in names})) > 1:
+            notify(f"It goes from {', '.join(datasets)}.")
+        return replace(base, annotations=tuple(each for each in base.annotations if each.name not in names))
+    if columns := sorted({each.name for each in base.annotations if each.dataset in names}):
+        notify(f"Your columns for {', '.join(names)} go with it: {', '.join(columns)}.")
     if models := sorted({each.model for each in base.submissions if each.dataset in names}):
         notify(f"The submissions for {', '.join(names)} go with it: {', '.join(models)}.")
     return replace(
         base,
         datasets=tuple(each for each in base.datasets if each.name not in names),
         submissions=tuple(each for each in base.submissions if each.dataset not in names),
-        corrections=tuple(each for each in base.corrections if each.dataset not in names),
+        annotations=tuple(each for each in base.annotations if each.dataset not in names),
     )

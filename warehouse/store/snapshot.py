@@ -65,9 +65,7 @@ class Submission:
     as_is: bool = False
     earlier_truth: str | None = None  # A digest of the truth that it was made for, if that has changed since.
     scores: Scores | None = None
-    fields: dict[str, str | int | float] = field(
-        default_factory=dict, hash=False
-    )  # The model's own: method, seed, step.
+    fields: dict[str, str | int | float] = field(default_factory=dict, hash=False)  # Such as method, seed, step.
 
     @property
     def key(self) -> tuple[str, str, str, str | None]:
@@ -75,10 +73,25 @@ class Submission:
 
 
 @dataclass(frozen=True)
-class Corrections:
+class Annotation:
+    """One column that a user has added to a dataset. It is kept apart from the dataset, so an ingest keeps it."""
+
     dataset: str
+    name: str
+    type: str  # In SQL.
     source: str
     files: tuple[DataFile, ...]
+    is_tag: bool = False  # A frame without a value is then false.
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A user's view or macro, as the parts of its CREATE statement."""
+
+    name: str
+    kind: str  # view, macro or table macro.
+    parameters: str  # For a view, the names of its columns, if it states them.
+    body: str
 
 
 @dataclass(frozen=True)
@@ -88,7 +101,8 @@ class Snapshot:
     action: str = ""
     datasets: tuple[Dataset, ...] = ()
     submissions: tuple[Submission, ...] = ()
-    corrections: tuple[Corrections, ...] = ()
+    annotations: tuple[Annotation, ...] = ()
+    saved: tuple[Saved, ...] = ()
 
     @property
     def is_synthetic(self) -> bool:
@@ -106,8 +120,8 @@ class Snapshot:
         groups += [owner.scores.files for owner in scored if owner.scores]
         return (file for group in groups for file in group if table in (None, file.table))
 
-    def _owners(self) -> tuple[tuple[Dataset | Submission | Corrections, ...], ...]:
-        return self.datasets, self.submissions, self.corrections
+    def _owners(self) -> tuple[tuple[Dataset | Submission | Annotation, ...], ...]:
+        return self.datasets, self.submissions, self.annotations
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT_VERSION, **asdict(self)}, indent=1)
@@ -134,7 +148,8 @@ def read_snapshot(path: Path) -> Snapshot:
             action=stored["action"],
             datasets=tuple(datasets),
             submissions=tuple(Submission(**_with_files(entry)) for entry in stored["submissions"]),
-            corrections=tuple(Corrections(**_with_files(entry)) for entry in stored["corrections"]),
+            annotations=tuple(Annotation(**_with_files(entry)) for entry in stored["annotations"]),
+            saved=tuple(Saved(**entry) for entry in stored["saved"]),
         )
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DrivehouseError(

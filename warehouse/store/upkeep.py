@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
-from drivehouse.queries.errors import DrivehouseError, unknown_name
+from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import Row
 from drivehouse.warehouse.store.drafts import unclaimed_folders
 from drivehouse.warehouse.store.folder import DATA_FOLDER_NAME, Store
@@ -59,34 +59,6 @@ def restore(store: Store, number: int, notify: Notify) -> Snapshot:
 
 def _without_faulty_scores(store: Store, owner: Scored) -> Scored:
     return replace(owner, scores=None) if owner.scores and any(map(store.fault_of, owner.scores.files)) else owner
-
-
-def drop(store: Store, name: str, kind: str | None, notify: Notify) -> Snapshot:
-    """Drop a model, or a dataset with everything submitted for it."""
-    with writing(store, notify) as transaction:
-        base = transaction.base
-        names = {
-            "dataset": {dataset.name for dataset in base.datasets},
-            "model": {submission.model for submission in base.submissions},
-        }
-        kinds = [each for each in names if name in names[each] and kind in (None, each)]
-        if not kinds:
-            known = [each for of_kind in names if kind in (None, of_kind) for each in names[of_kind]]
-            raise unknown_name(kind or "dataset or model", name, known)
-        if len(kinds) > 1:
-            raise DrivehouseError(f"'{name}' is a dataset and a model. Add --kind dataset or --kind model.")
-        if kinds == ["model"]:
-            contents = replace(base, submissions=tuple(s for s in base.submissions if s.model != name))
-        else:
-            if models := sorted({s.model for s in base.submissions if s.dataset == name}):
-                notify(f"The submissions for {name} go with it: {', '.join(models)}.")
-            contents = replace(
-                base,
-                datasets=tuple(dataset for dataset in base.datasets if dataset.name != name),
-                submissions=tuple(s for s in base.submissions if s.dataset != name),
-                corrections=tuple(c for c in base.corrections if c.dataset != name),
-            )
-        return transaction.commit(contents, f"drop {kinds[0]} {name}")
 
 
 def vacuum(store: Store, keep_hours: float, dry_run: bool, notify: Notify) -> Vacuumed:

@@ -11,7 +11,6 @@ from drivehouse.ingest.parsing.batch import Batch
 from drivehouse.ingest.parsing.columns import (
     Faults,
     floats,
-    is_number,
     mask,
     scalars,
     scattered,
@@ -20,17 +19,15 @@ from drivehouse.ingest.parsing.columns import (
     whole_numbers,
 )
 from drivehouse.ingest.parsing.path_arrays import Array
-from drivehouse.ingest.parsing.spreadsheets import SheetBatch
+from drivehouse.ingest.parsing.scalar_types import is_typed, typed_text
 from drivehouse.queries.errors import OutsideSourceError
 from drivehouse.warehouse.media import relative_reference
-from drivehouse.warehouse.schema import BIGINT, BOOLEAN, DOUBLE, TEXT
+from drivehouse.warehouse.schema import SQL_TYPES, TEXT
 
 SCENE_FIELDS = ("split", "country", "town", "chunk")
 FRAME_FIELDS = ("objective", "difficulty", "image", "speed", "time_s")
 _SPLIT_SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 _PLAIN_REFERENCE = r"^[^./:\x00][^/:\x00]*(/[^./\x00][^/\x00]*)*$"
-_INTEGER = r"-?(0|[1-9]\d*)"  # With leading zeros, it is an id.
-_NUMBER = rf"{_INTEGER}(\.\d+)?([eE][-+]?\d{{1,3}})?|-?(Infinity|inf)"
 
 
 def known_columns(batch: Batch, faults: Faults) -> dict[str, pa.Array]:
@@ -87,13 +84,7 @@ class ScalarFields:
                 self.left_out.add(name)
             if name in (*SCENE_FIELDS, *FRAME_FIELDS) or "binary" in str(values.type):
                 continue
-            kinds = set(map(type, column)) if isinstance(column, list) else set()
-            if (
-                isinstance(batch, SheetBatch)
-                or is_number(values.type)
-                or values.type == pa.bool_()
-                or kinds & {int, float}
-            ):
+            if is_typed(batch, column, values):
                 self._typed.add(name)
             if (text := texts(values)).null_count < len(text):
                 self._parts.setdefault(name, []).append((np.arange(self._rows, self._rows + len(batch)), text))
@@ -116,28 +107,12 @@ def _joined(*parts: pa.Array | str) -> pa.Array:
     return pc.binary_join_element_wise(*large)
 
 
-def _all_match(text: pa.Array, pattern: str) -> bool:
-    return bool(pc.all(pc.match_substring_regex(text, f"^({pattern})$")).as_py())
-
-
-def _json_values(text: pa.Array, is_typed: bool) -> tuple[str, pa.Array]:
-    """Text stands for numbers only where that changes none of it, so "1.1" and "1.10" never become one."""
-    distinct = text.unique().drop_null()
-    if is_typed and _all_match(distinct, "(?i)true|false"):
-        return BOOLEAN, pc.ascii_lower(text)
-    if _all_match(distinct, _INTEGER):
-        try:
-            return BIGINT, text.cast(pa.int64()).cast(pa.string())
-        except pa.ArrowInvalid:
-            pass  # More digits than a BIGINT has: an id.
-    elif _all_match(distinct, _NUMBER):
-        numbers = floats(distinct)
-        as_written = pc.replace_substring_regex(distinct, r"\.0$", "")
-        apart = numbers[numbers != np.floor(numbers)] if is_typed else numbers
-        if len(np.unique(apart)) == len(apart) and (is_typed or as_written.equals(texts(pa.array(numbers)))):
-            return DOUBLE, pc.replace_substring_regex(text, "^(-?)(?i:inf).*", r'"\1Infinity"')
+def _json_values(text: pa.Array, was_typed: bool) -> tuple[str, pa.Array]:
+    kind, text = typed_text(text, was_typed)
+    if kind is not str:
+        return SQL_TYPES[kind], pc.replace_substring_regex(text, "^(-?)(?i:inf).*", r'"\1Infinity"')
     escaped = pc.replace_substring_regex(text, r'["\\]', r"\\\0")
-    if pc.any(pc.match_substring_regex(distinct, r"[\x00-\x1f]")).as_py():
+    if pc.any(pc.match_substring_regex(text.unique(), r"[\x00-\x1f]")).as_py():
         for code in range(32):
             escaped = pc.replace_substring(escaped, chr(code), f"\\u{code:04x}")
     return TEXT, pc.binary_join_element_wise('"', escaped, '"', "")

@@ -88,14 +88,14 @@ def read_rows(
         table = table.filter(~is_bad) if is_bad.any() else table
         sink.write("frames", {name: table[name] for name in columns})
         sink.write("trajectories", {name: table[name] for name in ("scene_id", "frame", "past", "future")})
-        shapes.update(_shapes(table["future"].combine_chunks()))
+        shapes.update(shapes_of(table["future"].combine_chunks()))
         start += len(page)
 
     if is_kept.any():
         if not shapes:
             raise InputError(seen[0].origin, "every future is padding, or is masked out by the field valid")
         sink.write("scenes", _scenes(rows, scenes, is_kept))
-        sink.facts = _facts(shapes, conventions) | {"fields": scalars.types}
+        sink.facts = path_facts(shapes, conventions.rate_hz) | {"fields": scalars.types}
     sink.notes += true_paths.notes()
     if scalars.left_out:
         sink.notes.append(f"not kept, since they are not scalars: {', '.join(sorted(scalars.left_out))}.")
@@ -136,19 +136,19 @@ def _scenes(rows: pa.Table, scenes: Array, is_kept: Array) -> dict[str, pa.Chunk
     return columns
 
 
-def _shapes(futures: pa.StructArray) -> dict[tuple[float, float], int]:
+def shapes_of(futures: pa.StructArray) -> Counter[tuple[float, float]]:
     """How many futures have each end and rate."""
     times = futures.flatten()[0].drop_null()
     points = list_lengths(times)
     ends_s = np.asarray(times.flatten())[np.cumsum(points) - 1]
     pairs, counts = np.unique(ends_s.round(3) + 1j * (points / ends_s).round(4), return_counts=True)
-    return {(pair.real, pair.imag): count for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True)}
+    return Counter({(pair.real, pair.imag): n for pair, n in zip(pairs.tolist(), counts.tolist(), strict=True)})
 
 
-def _facts(shapes: Counter[tuple[float, float]], conventions: Conventions) -> dict[str, float]:
+def path_facts(shapes: Counter[tuple[float, float]], rate_hz: float | None) -> dict[str, float]:
     ends: Counter[float] = Counter()
     for (end_s, _), count in shapes.items():
         ends[end_s] += count
     # The nominal horizon is the commonest end; of equally common ones, the longest.
     horizon_s = max(ends, key=lambda end_s: (ends[end_s], end_s))
-    return {"horizon_s": horizon_s, "rate_hz": conventions.rate_hz or shapes.most_common(1)[0][0][1]}
+    return {"horizon_s": horizon_s, "rate_hz": rate_hz or shapes.most_common(1)[0][0][1]}

@@ -1,0 +1,1 @@
+"""What users add to a dataset's frames: annotations, tags, and corrections of hazard categories."""

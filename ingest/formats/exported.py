@@ -1,0 +1,97 @@
+"""An export of samples or trajectories, as a dataset again. Its manifest says what its rows mean."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from drivehouse.ingest.formats.own.labels import FRAME_FIELDS, SCENE_FIELDS, ScalarFields
+from drivehouse.ingest.formats.own.rows import path_facts, shapes_of
+from drivehouse.ingest.formats.reader import Shard, Source, identify_files
+from drivehouse.ingest.formats.sink import Sink
+from drivehouse.ingest.parsing.batch import Batch
+from drivehouse.ingest.parsing.blocks import PATH_TYPE
+from drivehouse.ingest.parsing.columns import codes_of
+from drivehouse.queries.errors import InputError
+from drivehouse.queries.facts import Facts, Task
+from drivehouse.warehouse.export.manifest import Credit, Manifest
+from drivehouse.warehouse.export.reading import exported_rows
+
+_OF_A_SCENE = (*SCENE_FIELDS, "route_ok", "route_result")
+# What samples computes, or what points into the source's folder.
+_NOT_KEPT = ("dataset", "maneuver", "extra", "video", "image", "edited_image", "image_dataset", "is_held_out")
+
+
+def holds_paths(manifest: Manifest) -> bool:
+    return {"scene_id", "frame"} <= manifest.columns.keys() and manifest.columns.get("future", "").startswith(
+        "STRUCT(t"
+    )
+
+
+def sources_of(path: Path, folder: Path, manifest: Manifest, parts: dict[Path, str]) -> list[Source]:
+    """One for each dataset that has rows in it, since datasets are never pooled."""
+    if not holds_paths(manifest):
+        other_way = " Give it to `drivehouse submit`." * (manifest.options.table == "predictions")
+        raise InputError(path, f"this export has no scene_id, frame and future, as one of samples has.{other_way}")
+    names = {name for part in parts for rows in exported_rows(manifest, part, ["dataset"]) for name in _datasets(rows)}
+    credits = [each for each in manifest.sources if each.dataset in names] or manifest.sources[:1]
+    sources = []
+    for credit in credits:
+        name = folder.name if len(credits) == 1 else f"{folder.name}_{credit.dataset}"
+        identify = partial(identify_files, [folder / "manifest.json", *parts], credit.dataset)
+        shard = Shard("rows", identify, partial(_read, manifest, parts, credit.dataset if len(credits) > 1 else None))
+        location = path if path.is_dir() or path in parts else folder
+        plan = partial(_only, shard)
+        sources.append(Source("export", name, location, folder, manifest.synthetic, _facts(manifest, credit), plan))
+    return sources
+
+
+def _only(shard: Shard, scratch: Path) -> list[Shard]:
+    return [shard]
+
+
+def _datasets(rows: pa.Table) -> list[str]:
+    return rows["dataset"].unique().to_pylist() if "dataset" in rows.column_names else []
+
+
+def _facts(manifest: Manifest, credit: Credit) -> Facts:
+    """The source's, but for what is about rows that the export does not hold."""
+    facts = credit.facts or Facts(credit.licence, credit.use_limits, family=credit.family)
+    task = Task("trajectories", facts.tasks.get("trajectory", Task("")).variants)
+    facts = replace(facts, published={}, fields={}, tasks={"trajectory": task}, borrows_from=None)
+    return replace(facts, split_roles={}, held_out_scenes=()) if manifest.options.shares else facts
+
+
+def _read(manifest: Manifest, parts: dict[Path, str], dataset: str | None, sink: Sink) -> None:
+    fields, frames, scenes, shapes = ScalarFields(), [], [], shapes_of(pa.array([], PATH_TYPE))
+    for part, split in parts.items():
+        for rows in exported_rows(manifest, part, ["dataset", *(c for c in manifest.columns if c not in _NOT_KEPT)]):
+            rows = rows.filter(pc.equal(rows["dataset"], dataset)) if dataset else rows
+            columns = {name: rows[name].combine_chunks() for name in rows.column_names if name != "dataset"}
+            paths = {name: columns.pop(name).cast(PATH_TYPE) for name in ("past", "future") if name in columns}
+            key = {name: columns[name] for name in ("scene_id", "frame")}
+            has_path = np.any([np.asarray(path.is_valid()) for path in paths.values()], axis=0)
+            sink.write("trajectories", {name: each.filter(has_path) for name, each in (key | paths).items()})
+            shapes.update(shapes_of(paths["future"]))
+            own = {"scene_id": key["scene_id"]} | {name: columns.pop(name) for name in _OF_A_SCENE if name in columns}
+            scenes.append(pa.table(own | ({"split": pa.repeat(split, len(rows))} if manifest.options.split else {})))
+            frames.append(pa.table(key | {name: columns[name] for name in FRAME_FIELDS if name in columns}))
+            fields.add(Batch(str(part), "row", np.arange(len(rows)) + 1, columns), ())
+    if not shapes:
+        raise InputError(next(iter(parts)), "no row of this export has a future")
+    whole = pa.concat_tables(frames)
+    sink.write("frames", {name: whole[name] for name in whole.column_names} | {"extra": fields.as_json()})
+    sink.write("scenes", _scenes(pa.concat_tables(scenes), manifest, dataset))
+    is_stated = all(each.facts and each.facts.horizon_s for each in manifest.sources if dataset in (None, each.dataset))
+    sink.facts = {"fields": fields.types, **({} if is_stated else path_facts(shapes, None))}
+
+
+def _scenes(rows: pa.Table, manifest: Manifest, dataset: str | None) -> dict[str, pa.ChunkedArray | list[str | None]]:
+    rows = rows.take(np.unique(codes_of(rows["scene_id"]), return_index=True)[1])
+    stated = (splits for name, splits in manifest.source_splits.items() if dataset in (None, name))
+    split_of = {scene: split for splits in stated for split, scenes in splits.items() for scene in scenes}
+    listed = {"split": [*map(split_of.get, rows["scene_id"].to_pylist())]} if split_of else {}
+    return {name: rows[name] for name in rows.column_names} | listed
