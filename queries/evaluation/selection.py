@@ -86,7 +86,7 @@ def select_frames(
         others = ", ".join(f"samples.{quote_name(name)}" for name in _columns(connection, "samples") if name not in own)
         joined = "candidates JOIN samples USING (dataset, scene_id, frame)"
         rows, keys = f"(SELECT candidates.*, {others} FROM {joined}) AS samples", (*keys, "side")
-    elif class_task and _AGREEMENT.search(" ".join([*selection.where, *selection.by])):
+    elif class_task and _means_annotators_agreement(connection, of_dataset, selection):
         # This also hides another dataset's own field of that name.
         agreed = given(
             report_sql("agreements"),
@@ -112,6 +112,14 @@ def named_motion(connection: Connection, text: str, rows: str) -> str | None:
     named = set(re.findall(r"\w+", text.lower())).intersection(load_definition("motion").column_notes)
     added = named and sorted(named - set(map(str.lower, _columns(connection, rows))))
     return f"SELECT dataset, scene_id, frame, {', '.join(added)} FROM motion" if added else None
+
+
+def _means_annotators_agreement(connection: Connection, of_dataset: str, selection: Selection) -> bool:
+    """A column of that name which the user gave this dataset comes first."""
+    if not _AGREEMENT.search(" ".join([*selection.where, *selection.by])):
+        return False
+    own = f"SELECT 1 FROM samples WHERE {of_dataset} AND agreement IS NOT NULL LIMIT 1"
+    return not ("agreement" in _columns(connection, "samples") and fetch_rows(connection, own))
 
 
 def _columns(connection: Connection, relation: str) -> list[str]:

@@ -71,3 +71,5 @@ def test_reasons_are_kept_and_agreement_is_each_agents_own(house, tmp_path):
     sliced = house.leaderboard("psi", by="agreement", model="m").pl().select("agreement", "frames", "accuracy")
     assert sliced.rows() == [(0.75, 2, 0), (1, 2, 1)]
     assert board(house.leaderboard("psi", where="agreement > 0.8 AND frame = 1"), "frames", "accuracy")["m"] == (1, 1)
+    house.annotate([{"scene_id": "video_0001", "agreement": "mine"}], dataset="psi")
+    assert board(house.leaderboard("psi", by="agreement"), "agreement", "frames")["m"] == ("mine", 4)
