@@ -5,10 +5,10 @@ from drivehouse.queries.errors import unknown_name
 from drivehouse.queries.report import Report
 from drivehouse.queries.sqltext import Row, fetch_rows
 from drivehouse.warehouse.engine.fact_views import DATASETS
-from drivehouse.warehouse.engine.model_views import MODEL_VIEWS, MODELS, SUBMISSIONS
+from drivehouse.warehouse.engine.model_views import MODEL_VIEWS, MODELS
 from drivehouse.warehouse.engine.saved import statement_of
 from drivehouse.warehouse.engine.session import Session
-from drivehouse.warehouse.schema import TABLES, Table
+from drivehouse.warehouse.schema import SUBMISSIONS, TABLES, Table
 
 _ALL_TABLES = {**TABLES, DATASETS.name: DATASETS, MODELS.name: MODELS, SUBMISSIONS.name: SUBMISSIONS}
 # Where a view takes the meaning of a column that it does not describe itself: the first of these that has it.

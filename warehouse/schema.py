@@ -275,8 +275,8 @@ _STORED = (
 TABLES = {table.name: table for table in _STORED}
 
 # This one is read from the snapshot, not from Parquet.
-MODELS = declare_table(
-    "models",
+SUBMISSIONS = declare_table(
+    "submissions",
     "One row per submission: model, dataset, task and variant.",
     ("model", "dataset", "task", "variant"),
     _MODEL[0],

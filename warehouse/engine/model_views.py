@@ -3,13 +3,11 @@
 from collections.abc import Iterable
 
 from drivehouse.queries.model_fields import Value, field_types
-from drivehouse.warehouse import schema
-from drivehouse.warehouse.schema import BIGINT, DOUBLE, TEXT, Column, Table
+from drivehouse.warehouse.schema import BIGINT, DOUBLE, SUBMISSIONS, TEXT, Column, Table
 from drivehouse.warehouse.store.snapshot import Snapshot, Submission
 
 Rows = list[tuple[object, ...]]
 
-SUBMISSIONS = schema.MODELS._replace(name="submissions")
 _OF_A_MODEL = {
     "task": "Its tasks, joined with commas.",
     "variant": "Its variants, joined with commas; NULL where it has none.",

@@ -16,9 +16,9 @@ from drivehouse.queries.facts import Facts
 from drivehouse.queries.model_fields import Fields
 from drivehouse.queries.sqlfile import used_names
 from drivehouse.queries.sqltext import Parameters, quote_text, unused_name
-from drivehouse.warehouse.engine.model_views import MODEL_VIEWS, by_model_and_dataset, fields_of
+from drivehouse.warehouse.engine.model_views import by_model_and_dataset, fields_of
 from drivehouse.warehouse.engine.saved import checked_statement, named_in, select_of
-from drivehouse.warehouse.engine.table_views import VIEW_NAMES, _values, view_sql
+from drivehouse.warehouse.engine.table_views import VIEW_NAMES, view_sql
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.snapshot import Saved, Snapshot
 
@@ -51,7 +51,7 @@ class Session:
             }
         )
         self.connection.execute("SET enable_progress_bar = false")
-        self._undefined = {*VIEW_NAMES, *MODEL_VIEWS, *definition_names()}
+        self._undefined = {*VIEW_NAMES, *definition_names()}
         self.saved = {each.name: each for each in self.snapshot.saved}
         self.saved_faults: dict[str, str | None] = {}  # Of those that were asked for; None where one is defined.
 
@@ -176,10 +176,11 @@ class Session:
             raise
 
     def _sql_of(self, name: str) -> str:
-        if name in MODEL_VIEWS:
-            table, rows = MODEL_VIEWS[name](self.snapshot)
-            return f"CREATE VIEW {name} AS {_values(table.columns, rows)}"
-        return view_sql(self.store, self.snapshot, name) if name in VIEW_NAMES else load_definition(name).sql
+        if name in VIEW_NAMES:
+            return view_sql(self.store, self.snapshot, name)
+        # Binding each view as it is made would be most of a small write's time.
+        deferred = f"CREATE VIEW {name} WITH (DEFER_BINDING) AS"
+        return load_definition(name).sql.replace(f"CREATE VIEW {name} AS", deferred)
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
@@ -196,11 +197,7 @@ class Session:
         if mistyped := re.search(r'with name "?(\w+)"? does not exist', message):
             if fault := self.saved_faults.get(name := mistyped[1].lower()):
                 return f"The saved {self.saved[name].kind} {name} does not work. {fault}"
-            public = [
-                name
-                for name in (*self.saved, *VIEW_NAMES, *MODEL_VIEWS, *definition_names())
-                if not name.startswith("_")
-            ]
+            public = [name for name in (*self.saved, *VIEW_NAMES, *definition_names()) if not name.startswith("_")]
             nearest = difflib.get_close_matches(mistyped[1].lower(), public, n=1, cutoff=0.65)
             if nearest and nearest[0] != mistyped[1].lower():
                 message = re.sub(r"\nDid you mean.*", "", message)

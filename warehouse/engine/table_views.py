@@ -7,11 +7,12 @@ from pathlib import Path
 from drivehouse.queries.sqltext import literal, quote_name
 from drivehouse.warehouse.engine.fact_views import FACT_VIEWS
 from drivehouse.warehouse.engine.field_columns import CORRECTED_COLUMN, frames_with_fields_sql
-from drivehouse.warehouse.schema import MODELS, TABLES, Column
+from drivehouse.warehouse.engine.model_views import MODEL_VIEWS
+from drivehouse.warehouse.schema import TABLES, Column
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.snapshot import Snapshot
 
-VIEW_NAMES = (*TABLES, *FACT_VIEWS, MODELS.name, "_frames_with_fields")
+VIEW_NAMES = (*TABLES, *FACT_VIEWS, *MODEL_VIEWS, "_frames_with_fields")
 
 
 def read_files_sql(paths: Sequence[Path], *, by_name: bool = False) -> str:
@@ -28,8 +29,9 @@ def _select(store: Store, snapshot: Snapshot, name: str) -> str:
     if name in FACT_VIEWS:
         table, rows_of = FACT_VIEWS[name]
         return _values(table.columns, [row for dataset in snapshot.datasets for row in rows_of(store, dataset)])
-    if name == MODELS.name:
-        return _values(MODELS.columns, _model_rows(snapshot))
+    if name in MODEL_VIEWS:
+        table, rows = MODEL_VIEWS[name](snapshot)
+        return _values(table.columns, rows)
     if name == "_frames_with_fields":
         return frames_with_fields_sql(snapshot)
     if name == "annotations" and (
@@ -49,22 +51,6 @@ def _stored(store: Store, snapshot: Snapshot, name: str) -> str:
     if any(column.since_format > 1 for column in columns):
         return f"{_values(columns, [])} UNION ALL BY NAME FROM {read_files_sql(paths, by_name=True)}"
     return f"FROM {read_files_sql(paths)}"
-
-
-def _model_rows(snapshot: Snapshot) -> list[tuple[object, ...]]:
-    return [
-        (
-            *s.key,
-            sum(file.rows for file in s.files),
-            s.modes,
-            s.made_for,
-            s.warning,
-            s.earlier_truth is not None,
-            s.misread,
-            s.source,
-        )
-        for s in snapshot.submissions
-    ]
 
 
 def _values(columns: Sequence[Column], rows: Sequence[Sequence[object]]) -> str:
