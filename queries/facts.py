@@ -35,6 +35,7 @@ class Facts:
     split_roles: dict[str, str] = field(default_factory=dict)  # TRAINING or HELD_OUT. Any other split is held out.
     held_out_scenes: tuple[HeldOutScenes, ...] = ()
     borrows_from: str | None = None  # The format whose frames it labels, and which lends it images and paths.
+    exported_from: str | None = None  # The dataset that it is an export of.
     roads_recur_within: str | None = None  # The column of scenes whose groups share no road, where scenes do.
     image_size_px: tuple[int, int] | None = None  # Width and height, where every frame has the same.
     subject_field: str | None = None  # The key of frames.extra that names the subject, where that is not the ego.

@@ -134,7 +134,7 @@ class Evaluating(Base):
 
         if model is None and not each and paths_of(data) is None:
             given.model = _UNNAMED
-        outputs, dataset = outputs_for(given, self.notify), text("dataset", dataset)
+        outputs, dataset = outputs_for(self, given), text("dataset", dataset)
         names = [output.model for output in outputs]
         selection, rules = _selection(given), _rules(given, beside and [*names, *texts("beside", beside)], against)
         with tried(self.store, outputs, Placement(workers, scheduler, self.notify)) as (session, submitted):

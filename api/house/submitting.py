@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -46,10 +46,10 @@ class Submitting(Base):
         from drivehouse.ingest.running.executors import Placement
         from drivehouse.ingest.submissions.submit import submit
 
-        return submit(self.store, outputs_for(arguments, self.notify), Placement(workers, scheduler, self.notify))
+        return submit(self.store, outputs_for(self, arguments), Placement(workers, scheduler, self.notify))
 
 
-def outputs_for(given: SimpleNamespace, notify: Callable[[str], None]) -> list[Output]:
+def outputs_for(house: Base, given: SimpleNamespace) -> list[Output]:
     """From the arguments that `submit` and `score` share."""
     from drivehouse.ingest.parsing.conventions import Conventions
     from drivehouse.ingest.running.given_paths import lies_in_an_export, paths_of
@@ -72,8 +72,8 @@ def outputs_for(given: SimpleNamespace, notify: Callable[[str], None]) -> list[O
     if paths and any(map(lies_in_an_export, paths)):
         from drivehouse.ingest.submissions.exported import exported_outputs
 
-        if outputs := exported_outputs(paths, given.model, options, fields):
+        if outputs := exported_outputs(paths, given.model, options, fields, house.store.snapshot()):
             return outputs
     if not given.dataset:
         raise DrivehouseError("Say which dataset the model was run on, with --dataset.")
-    return outputs_of(given.data, given.model, given.each, options, notify, fields)
+    return outputs_of(given.data, given.model, given.each, options, house.notify, fields)

@@ -16,7 +16,7 @@ from drivehouse.ingest.parsing.batch import Batch
 from drivehouse.ingest.parsing.blocks import PATH_TYPE
 from drivehouse.ingest.parsing.columns import codes_of
 from drivehouse.queries.errors import InputError
-from drivehouse.queries.facts import Facts, Task
+from drivehouse.queries.facts import Facts, HeldOutScenes, Task
 from drivehouse.warehouse.export.manifest import Credit, Manifest
 from drivehouse.warehouse.export.reading import exported_rows
 
@@ -42,7 +42,7 @@ def sources_of(path: Path, folder: Path, manifest: Manifest, parts: dict[Path, s
     for credit in credits:
         name = folder.name if len(credits) == 1 else f"{folder.name}_{credit.dataset}"
         identify = partial(identify_files, [folder / "manifest.json", *parts], credit.dataset)
-        shard = Shard("rows", identify, partial(_read, manifest, parts, credit.dataset if len(credits) > 1 else None))
+        shard = Shard("rows", identify, partial(_read, manifest, parts, credit, len(credits) > 1))
         location = path if path.is_dir() or path in parts else folder
         plan = partial(_only, shard)
         sources.append(Source("export", name, location, folder, manifest.synthetic, _facts(manifest, credit), plan))
@@ -61,15 +61,18 @@ def _facts(manifest: Manifest, credit: Credit) -> Facts:
     """The source's, but for what is about rows that the export does not hold."""
     facts = credit.facts or Facts(credit.licence, credit.use_limits, family=credit.family)
     task = Task("trajectories", facts.tasks.get("trajectory", Task("")).variants)
-    facts = replace(facts, published={}, fields={}, tasks={"trajectory": task}, borrows_from=None)
+    facts = replace(
+        facts, published={}, fields={}, tasks={"trajectory": task}, borrows_from=None, exported_from=credit.dataset
+    )
     return replace(facts, split_roles={}, held_out_scenes=()) if manifest.options.shares else facts
 
 
-def _read(manifest: Manifest, parts: dict[Path, str], dataset: str | None, sink: Sink) -> None:
+def _read(manifest: Manifest, parts: dict[Path, str], credit: Credit, is_mixed: bool, sink: Sink) -> None:
+    dataset = credit.dataset
     fields, frames, scenes, shapes = ScalarFields(), [], [], shapes_of(pa.array([], PATH_TYPE))
     for part, split in parts.items():
         for rows in exported_rows(manifest, part, ["dataset", *(c for c in manifest.columns if c not in _NOT_KEPT)]):
-            rows = rows.filter(pc.equal(rows["dataset"], dataset)) if dataset else rows
+            rows = rows.filter(pc.equal(rows["dataset"], dataset)) if is_mixed else rows
             columns = {name: rows[name].combine_chunks() for name in rows.column_names if name != "dataset"}
             paths = {name: columns.pop(name).cast(PATH_TYPE) for name in ("past", "future") if name in columns}
             key = {name: columns[name] for name in ("scene_id", "frame")}
@@ -84,14 +87,29 @@ def _read(manifest: Manifest, parts: dict[Path, str], dataset: str | None, sink:
         raise InputError(next(iter(parts)), "no row of this export has a future")
     whole = pa.concat_tables(frames)
     sink.write("frames", {name: whole[name] for name in whole.column_names} | {"extra": fields.as_json()})
-    sink.write("scenes", _scenes(pa.concat_tables(scenes), manifest, dataset))
-    is_stated = all(each.facts and each.facts.horizon_s for each in manifest.sources if dataset in (None, each.dataset))
+    own_scenes = _scenes(pa.concat_tables(scenes), manifest.source_splits.get(dataset, {}))
+    sink.write("scenes", own_scenes)
+    _write_failed_edits(manifest.failed_edits.get(dataset, []), whole, sink)
+    is_stated = credit.facts and credit.facts.horizon_s
     sink.facts = {"fields": fields.types, **({} if is_stated else path_facts(shapes, None))}
+    if held_out := set(manifest.held_out_scenes.get(dataset, ())):
+        pairs = pa.table(own_scenes).select(["split", "scene_id"]).to_pylist()
+        listed = (
+            HeldOutScenes(row["split"], "scene_id", row["scene_id"]) for row in pairs if row["scene_id"] in held_out
+        )
+        sink.facts |= {"held_out_scenes": (*_facts(manifest, credit).held_out_scenes, *listed)}
 
 
-def _scenes(rows: pa.Table, manifest: Manifest, dataset: str | None) -> dict[str, pa.ChunkedArray | list[str | None]]:
+def _write_failed_edits(edits: list[tuple[str, int, str]], frames: pa.Table, sink: Sink) -> None:
+    if edits:
+        columns = dict(zip(("scene_id", "frame", "edit_status"), zip(*edits, strict=True), strict=True))
+        keys = frames.select(["scene_id", "frame"]).cast(pa.schema({"scene_id": pa.string(), "frame": pa.int64()}))
+        rows = pa.table(columns).join(keys, keys.column_names, join_type="left semi")
+        sink.write("hazards", {name: rows[name] for name in columns})
+
+
+def _scenes(rows: pa.Table, splits: dict[str, list[str]]) -> dict[str, pa.ChunkedArray | list[str | None]]:
     rows = rows.take(np.unique(codes_of(rows["scene_id"]), return_index=True)[1])
-    stated = (splits for name, splits in manifest.source_splits.items() if dataset in (None, name))
-    split_of = {scene: split for splits in stated for split, scenes in splits.items() for scene in scenes}
+    split_of = {scene: split for split, scenes in splits.items() for scene in scenes}
     listed = {"split": [*map(split_of.get, rows["scene_id"].to_pylist())]} if split_of else {}
     return {name: rows[name] for name in rows.column_names} | listed

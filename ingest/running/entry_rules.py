@@ -17,9 +17,10 @@ _DATASET_NAME = re.compile(r"\w[\w.-]{0,99}")
 
 def with_parts_joined(found: Sequence[Source]) -> list[Source]:
     """Several splits or scenes of one copy are one source, where its reader can join them."""
-    copies: dict[tuple[str, Path], list[Source]] = {}
+    copies: dict[tuple[str, Path, str], list[Source]] = {}
     for source in found:
-        copies.setdefault((source.format, source.root if source.with_folders else source.location), []).append(source)
+        place = (source.root, "") if source.with_folders else (source.location, source.name)  # An export holds several.
+        copies.setdefault((source.format, *place), []).append(source)
     return [
         last.with_folders([each.location for each in (*others, last)]) if others and last.with_folders else last
         for *others, last in copies.values()

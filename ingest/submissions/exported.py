@@ -12,11 +12,14 @@ from drivehouse.ingest.submissions.options import Output, SubmitOptions
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.warehouse.export.manifest import exported_files
 from drivehouse.warehouse.export.reading import exported_rows
+from drivehouse.warehouse.store.snapshot import Snapshot
 
 _COLUMNS = ["dataset", "model", "variant", "scene_id", "frame", "mode", "probability", "path"]
 
 
-def exported_outputs(paths: list[Path], model: str | None, options: SubmitOptions, fields: Changes) -> list[Output]:
+def exported_outputs(
+    paths: list[Path], model: str | None, options: SubmitOptions, fields: Changes, snapshot: Snapshot
+) -> list[Output]:
     """One for each model and dataset. None if a path is of no such export, or an option says how to read it."""
     exports = [exported_files(path) for path in paths]
     found = [each for each in exports if each and {"model", "mode", "path"} <= each[1].columns.keys()]
@@ -28,9 +31,12 @@ def exported_outputs(paths: list[Path], model: str | None, options: SubmitOption
     )
     datasets = rows["dataset"].unique().to_pylist() if "dataset" in rows.column_names else [options.dataset]
     if options.dataset and len(datasets) > 1:
-        if options.dataset not in datasets:
+        source = (
+            options.dataset if options.dataset in datasets else snapshot.dataset(options.dataset).facts.exported_from
+        )
+        if source not in datasets:
             raise DrivehouseError(f"The export holds predictions for {', '.join(datasets)}. Leave out --dataset.")
-        datasets = [options.dataset]
+        datasets = [source]
     outputs = []
     for dataset in datasets:
         own = (
@@ -42,9 +48,23 @@ def exported_outputs(paths: list[Path], model: str | None, options: SubmitOption
         if model and len(names) > 1:
             raise DrivehouseError(f"The export holds the models {', '.join(names)}. Leave out --model.")
         # Its reading was judged when it was first submitted, and its manifest states its axes.
-        reading = replace(options, dataset=options.dataset or dataset, renames={"waypoints": "path"}, as_is=True)
-        outputs += [
-            Output(model or name, (own.filter(pc.equal(own["model"], name)).drop_columns("model"),), reading, fields)
-            for name in names
-        ]
+        target = options.dataset or _name_here(snapshot, dataset)
+        reading = replace(options, dataset=target, renames={"waypoints": "path"}, as_is=True)
+        outputs += [Output(model or name, (_rows_of(own, name),), reading, fields) for name in names]
     return outputs
+
+
+def _name_here(snapshot: Snapshot, source: str) -> str:
+    """The dataset itself or, failing that, the one that was ingested from an export of it."""
+    copies = [each.name for each in snapshot.datasets if each.facts.exported_from == source]
+    if not copies or any(each.name == source for each in snapshot.datasets):
+        return source
+    if len(copies) > 1:
+        raise DrivehouseError(f"{', '.join(copies)} are all exports of {source}. Choose one with --dataset.")
+    return copies[0]
+
+
+def _rows_of(rows: pa.Table, model: str) -> pa.Table:
+    own = rows.filter(pc.equal(rows["model"], model)).drop_columns("model")
+    is_unweighted = "probability" in own.column_names and own["probability"].null_count == len(own)
+    return own.drop_columns("probability") if is_unweighted else own

@@ -73,3 +73,26 @@ def test_an_exports_own_splits_are_ingested_and_its_parts_too(lake, tmp_path):
     lake.ingest(tmp_path / "mix" / "dev" / "part-00000.parquet", name="part")
     paths = "SELECT future FROM trajectories WHERE dataset = ?"
     assert lake.sql(f"{paths} INTERSECT {paths}", ["part", "own"]).height == dict(found)["dev"]
+
+
+def test_several_datasets_return_with_their_scores_and_need_no_option(demo, house, tmp_path):
+    names = ["counterfactual", "simlingo", "us_eval"]
+    demo.export(tmp_path / "mix", names, table="trajectories", y_right=True)
+    demo.export(tmp_path / "plans", names, table="predictions", y_right=True)
+    house.ingest(tmp_path / "mix")
+    assert not any("not read" in note for note in house.submit(tmp_path / "plans").notes)
+    assert house.sql("SELECT dataset FROM datasets ORDER BY ALL")[:, 0].to_list() == [f"mix_{name}" for name in names]
+    for name in ("counterfactual", "us_eval"):  # Edits that failed are not scored.
+        rows = [row | {"dataset": name} for row in house.leaderboard(f"mix_{name}").rows]
+        assert rows == demo.leaderboard(name, task="trajectory").rows
+    assert {row["dataset"] for row in house.submit(tmp_path / "plans", dataset="mix_us_eval").rows} == {"mix_us_eval"}
+
+
+def test_scenes_that_a_town_or_another_dataset_holds_out_stay_held_out(lake, tmp_path):
+    scenes = {"scene_id": ["007", "a", "b"], "split": ["parking_lane"] * 3, "town": ["Town12", "Town12", "Town13"]}
+    lake.ingest(scenes | {"frame": [0] * 3, "future": drives().xy[:3]}, name="carla", rate=RATE_HZ)
+    lake.export(tmp_path / "out", "carla", table="trajectories")
+    other = drivehouse.open(tmp_path / "other", quiet=True)
+    other.ingest(tmp_path / "out")
+    other.export(tmp_path / "again", "out", where="NOT is_held_out")
+    assert pl.read_parquet(tmp_path / "again" / "data")["scene_id"].to_list() == ["a"]

@@ -96,6 +96,10 @@ class Manifest:
     saved: list[Saved] = field(default_factory=list)  # The views and macros that its SQL uses.
     # Scene ids by dataset and split, for an export of paths whose rows and folders do not give their splits.
     source_splits: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    # What else the rows of such an export do not show, by dataset: which scenes of training splits are held out,
+    # and the scene, frame and status of each edit that failed, since that is no trial of the edited variant.
+    held_out_scenes: dict[str, list[str]] = field(default_factory=dict)
+    failed_edits: dict[str, list[tuple[str, int, str]]] = field(default_factory=dict)
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"

@@ -56,6 +56,8 @@ def write_splits(session: Session, plan: Plan, folder: Path) -> Manifest:
         excluded_families=[family for family, _ in plan.excluded_scenes],
         saved=session.used_saved(),
         source_splits=_source_splits(plan),
+        held_out_scenes=_held_out_scenes(plan),
+        failed_edits=_failed_edits(plan),
     )
 
 
@@ -67,6 +69,29 @@ def _source_splits(plan: Plan) -> dict[str, dict[str, list[str]]]:
         for row in fetch_rows(plan.chosen.session, listed):
             splits.setdefault(row["dataset"], {})[row["split"]] = row["ids"]
     return splits
+
+
+def _held_out_scenes(plan: Plan) -> dict[str, list[str]]:
+    """Not those that the source's own rules still find, by a column that is exported."""
+    if "future" not in plan.columns or plan.options.shares:
+        return {}
+    told = [each.name for each in plan.datasets if all(r.column in plan.columns for r in each.facts.held_out_scenes)]
+    listed = f"""
+        SELECT dataset, list(scene_id ORDER BY scene_id) AS ids
+        FROM {plan.chosen.scenes} JOIN _source_facts USING (dataset) SEMI JOIN {plan.sizes} USING (dataset, scene_id)
+        WHERE is_held_out AND list_contains(training_splits, split)
+            AND NOT (is_held_out_here AND list_contains(?::VARCHAR[], dataset))
+        GROUP BY ALL ORDER BY ALL"""
+    return {row["dataset"]: row["ids"] for row in fetch_rows(plan.chosen.session, listed, [told])}
+
+
+def _failed_edits(plan: Plan) -> dict[str, list[tuple[str, int, str]]]:
+    edits: dict[str, list[tuple[str, int, str]]] = {}
+    if "future" in plan.columns and any(each.rows("hazards") for each in plan.datasets):
+        failed = f"FROM hazards SEMI JOIN {plan.sizes} USING (dataset, scene_id) WHERE edit_status <> 'ok'"
+        for row in fetch_rows(plan.chosen.session, f"{failed} ORDER BY dataset, scene_id, frame"):
+            edits.setdefault(row["dataset"], []).append((row["scene_id"], row["frame"], row["edit_status"]))
+    return edits
 
 
 def _write_split(plan: Plan, rows: OrderedRows, counts: Row, folder: Path) -> Split:
