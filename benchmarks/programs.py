@@ -47,6 +47,22 @@ def _load_paths(folder):
         yield paths.flatten().flatten().to_numpy().reshape(len(paths), -1, 2)
 
 
+def scan_for_similar(lake, scene, frame):
+    import numpy as np
+    import pyarrow.compute as pc
+    import pyarrow.parquet as pq
+
+    (file,) = Path(lake).glob("data/*/trajectories.parquet")
+    table = pq.ParquetFile(file).read(["scene_id", "frame", "future.x", "future.y"])
+    x_m, y_m = (
+        axis.flatten().to_numpy().reshape(len(table), -1) for axis in table["future"].combine_chunks().flatten()
+    )
+    is_own = np.asarray(pc.equal(table["scene_id"], scene))
+    (given,) = np.flatnonzero(is_own & (table["frame"].to_numpy() == int(frame)))
+    distances_m = np.sqrt((x_m - x_m[given]) ** 2 + (y_m - y_m[given]) ** 2).mean(axis=1)
+    return {"answer": np.sort(np.partition(distances_m[~is_own], 20)[:20]).tolist()}
+
+
 def score_with_av2(folder, av2_folder):
     sys.path.append(av2_folder)
     import numpy as np

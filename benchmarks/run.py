@@ -139,6 +139,18 @@ def submit_ten_times(bench):
     yield Result("`submit` at 10x", pairs, 12, max_peak_mb=2000)
 
 
+def similar(bench):
+    lake, (scene, frame) = bench.once("truth-paths-1x", bench.ingest_truth), ("scene-0000100", 7)
+    options = ("--dataset", "own", "--scene", scene, "--frame", frame, "--format", "json")
+    ours, scan = (
+        partial(drivehouse, lake, "similar", *options),
+        partial(program, "scan_for_similar", lake, scene, frame),
+    )
+    pairs = alternate(ours, scan, 3 * bench.repeats)
+    require_same("similar", [row["distance"] for row in pairs[0][0].answer], pairs[0][1].answer)
+    yield Result("`similar`", pairs, 2)
+
+
 def classes(bench):
     ours = partial(program, "classify_with_sql", bench.warehouse())
     pairs = alternate(ours, partial(program, "classify_with_numpy", bench.sources() / "dreamer"), bench.repeats)
@@ -190,6 +202,7 @@ BENCHMARKS = {
         leaderboard,
         checkpoints,
         submit_ten_times,
+        similar,
         classes,
         start_up,
         dashboard,
