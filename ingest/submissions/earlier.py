@@ -9,10 +9,12 @@ import pyarrow as pa
 from drivehouse.ingest.parsing.path_arrays import Array
 from drivehouse.ingest.submissions.matching import Items
 from drivehouse.ingest.submissions.options import Output
+from drivehouse.ingest.submissions.storing import Written
 from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.metrics import TOLERANCE_S
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.store.folder import Store
-from drivehouse.warehouse.store.snapshot import Snapshot, Submission
+from drivehouse.warehouse.store.snapshot import Dataset, Snapshot, Submission
 
 _MIN_KEPT_SHARE = 0.75
 
@@ -23,18 +25,19 @@ def held_as(snapshot: Snapshot, submission: Submission) -> Submission | None:
 
 def _keys_sql(earlier: Submission) -> str:
     if earlier.task == "trajectory":
-        return "SELECT scene_id, frame, variant, path.t IS NOT NULL AS is_sound FROM predictions WHERE mode = 0"
-    return "SELECT task, scene_id, frame, agent, question_id, label IS NOT NULL AS is_sound FROM answers"
+        return "SELECT scene_id, frame, variant, path.t[-1] AS end_s FROM predictions WHERE mode = 0"
+    end_s = "CASE WHEN label IS NOT NULL THEN 0::DOUBLE END"
+    return f"SELECT task, scene_id, frame, agent, question_id, {end_s} AS end_s FROM answers"
 
 
 def _items(session: Session, earlier: Submission, items: Items) -> tuple[Array, Array]:
-    """The item of each of its answers, or -1 where the dataset has lost it; and whether the answer is readable."""
-    found, is_sound = [np.empty(0, np.int32)], [np.empty(0, bool)]
+    """The item of each of its answers, or -1 where the dataset has lost it; and its end, or NaN if it is unreadable."""
+    found, ends_s = [np.empty(0, np.int32)], [np.empty(0)]
     batches: Any = session.relation(_keys_sql(earlier)).to_arrow_reader(1_000_000)
     for batch in batches:
         found.append(items.find(pa.table(batch))[0].astype(np.int32))
-        is_sound.append(np.asarray(batch["is_sound"]))
-    return np.concatenate(found), np.concatenate(is_sound)
+        ends_s.append(np.asarray(batch["end_s"]))
+    return np.concatenate(found), np.concatenate(ends_s)
 
 
 def rows_answering(store: Store, earlier: Submission, items: Items, wanted: Array) -> pa.Table | None:
@@ -49,17 +52,27 @@ def rows_answering(store: Store, earlier: Submission, items: Items, wanted: Arra
     return rows.append_column("item", [found]).filter(np.isin(found, shared))
 
 
-def require_nothing_lost(store: Store, output: Output, earlier: Submission, items: Items, answered: Array) -> None:
-    if len(answered) == len(items.keys):
+def require_nothing_lost(
+    store: Store, output: Output, earlier: Submission, items: Items, written: Written, dataset: Dataset
+) -> None:
+    answered, short = np.concatenate(written.answered), np.concatenate([np.empty(0, int), *written.short])
+    if len(answered) == len(items.keys) and not len(short):
         return
     with Session(store, Snapshot(submissions=(replace(earlier, scores=None),))) as session:
-        found, is_sound = _items(session, earlier, items)
-    before = found[is_sound & (found >= 0)]
+        found, ends_s = _items(session, earlier, items)
+    start = f"{output.origin} would replace the submission of {earlier.model}, which answers"
+    before = found[~np.isnan(ends_s) & (found >= 0)]
     if (kept := int(np.isin(before, answered).sum())) < _MIN_KEPT_SHARE * len(before):
         raise DrivehouseError(
-            f"{output.origin} would replace the submission of {earlier.model}, which answers {len(before):,} frames, "
-            f"and it answers only {kept:,} of those. If it is a further shard or split, add --append, or name all the "
-            "files in one command. To replace the earlier one all the same, add --replace."
+            f"{start} {len(before):,} frames, and it answers only {kept:,} of those. If it is a further shard or "
+            "split, add --append, or name all the files in one command. To replace the earlier one all the same, add "
+            "--replace."
+        )
+    before = found[(ends_s >= (dataset.facts.horizon_s or 0) - TOLERANCE_S) & (found >= 0)]
+    if (cut := int(np.isin(before, short).sum())) > (1 - _MIN_KEPT_SHARE) * len(before):
+        raise DrivehouseError(
+            f"{start} {len(before):,} frames up to the horizon, and {cut:,} of its paths for those end earlier. Check "
+            "--rate. To replace the earlier one all the same, add --replace."
         )
 
 

@@ -11,14 +11,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drivehouse.ingest.parsing.columns import list_lengths, mask
+from drivehouse.ingest.parsing.columns import mask
 from drivehouse.ingest.parsing.path_arrays import Array
 from drivehouse.ingest.parsing.spool import Spool
 from drivehouse.ingest.submissions import answers
 from drivehouse.ingest.submissions.paths import Reading, as_predictions, convert
 from drivehouse.ingest.submissions.repeats import DifferingRepeatError, are_repeats, distinct_modes, without_earlier
 from drivehouse.ingest.submissions.trial import Sample, sample_of
-from drivehouse.queries.metrics import default_metrics
+from drivehouse.queries.evaluation.path_columns import PathColumn
+from drivehouse.queries.metrics import TOLERANCE_S, default_metrics
 from drivehouse.warehouse.scores import TruthPart, score_part, truth_columns, write_scores
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.parquet import TableWriter, arrow_schema
@@ -49,6 +50,7 @@ class Written:
     score_files: tuple[DataFile, ...] = ()
     statuses: Counter[str] = field(default_factory=Counter)  # Of the truth's frames, where it was scored.
     answered: list[Array] = field(default_factory=list)  # The items with a readable answer.
+    short: list[Array] = field(default_factory=list)  # Those of them whose path ends before the horizon.
     tally: Counter[str] = field(default_factory=Counter)  # Items that are matched, failed, or repeats.
     faults: Counter[str] = field(default_factory=Counter)
     first_faults: list[pa.Table] = field(default_factory=list)
@@ -64,6 +66,7 @@ class Written:
             "score_files",
             "statuses",
             "answered",
+            "short",
             "tally",
             "faults",
             "first_faults",
@@ -184,7 +187,9 @@ def _predictions(
     is_first, is_sound = np.asarray(rows["mode"]) == 0, mask(rows["fault"].is_null())
     _count(rows.select(["item", "input", "number", "text", "fault"]).filter(is_first), written)
     if is_sound.any():
-        lengths = list_lengths(pc.struct_field(rows["path"], "t"))[is_sound]
+        paths = PathColumn(rows["path"])
+        lengths = paths.lengths[is_sound]
+        written.short.append(np.asarray(rows["item"])[is_first & (paths.point("t", -1) < horizon_s - TOLERANCE_S)])
         least, most = (each.reduceat(lengths, np.flatnonzero(is_first[is_sound])) for each in (np.minimum, np.maximum))
         points, counts = np.unique(np.where(least == most, most, -1), return_counts=True)
         written.lengths.update(dict(zip(points.tolist(), counts.tolist(), strict=True)))

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from drivehouse.ingest.running.executors import Placement
 from drivehouse.ingest.submissions import earlier, report
 from drivehouse.ingest.submissions.entry import Entry, matched_entries, write_entries
@@ -84,9 +82,7 @@ def _require_nothing_lost(transaction: Transaction, entry: Entry) -> None:
                     f"{value}. Name the models by all their fields, with --model '{template}'; or add --replace."
                 )
         if not output.options.append:
-            earlier.require_nothing_lost(
-                transaction.store, output, before, entry.items, np.concatenate(written.answered)
-            )
+            earlier.require_nothing_lost(transaction.store, entry.output, before, entry.items, written, entry.dataset)
 
 
 def with_entries(base: Snapshot, entries: Sequence[Entry], baselines: BaselineScores) -> Snapshot:

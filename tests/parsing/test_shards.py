@@ -3,6 +3,7 @@
 import gzip
 import pickle
 import zipfile
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -96,7 +97,8 @@ def test_a_second_shard_is_appended_or_refused(driven):
     (row,) = driven.submit(ROWS[20:], append=True, **OPTIONS).rows
     assert (row["matched"], row["repeats"], row["missing"], *stored(driven)) == (19, 1, 0, 40, pytest.approx(ADE_M))
     assert driven.submit(ROWS, append=True, **OPTIONS).rows[0]["repeats"] == 40
-    for worse in (ROWS[:10], [ROWS[0], *(row | {"waypoints": "?"} for row in ROWS[1:])]):
+    short = [row | {"waypoints": row["waypoints"][:6]} for row in ROWS]
+    for worse in (short, ROWS[:10], [ROWS[0], *(row | {"waypoints": "?"} for row in ROWS[1:])]):
         with pytest.raises(DrivehouseError, match="--replace"):
             driven.submit(worse, **OPTIONS)
     assert stored(driven) == (40, pytest.approx(ADE_M))
@@ -152,6 +154,20 @@ def test_small_pages_and_parts_change_nothing(house, tmp_path, monkeypatch):
     }
     found = {each["model"]: each["ade"] for each in house.leaderboard("drives").rows if each["model"] in expected}
     assert (row["repeats"], row["missing"], found) == (30, 10, pytest.approx(expected))
+
+
+@pytest.mark.parametrize("placement", ["workers", "scheduler"])
+def test_shards_on_workers_or_a_cluster_give_the_same(driven, tmp_path, placement):
+    files = [write_jsonl(tmp_path / f"rank{n}.jsonl", (ROWS + ROWS[:2])[n::3]) for n in range(3)]
+    with ExitStack() as stack:
+        where = 2
+        if placement == "scheduler":
+            cluster = pytest.importorskip("distributed").LocalCluster(
+                n_workers=1, processes=False, dashboard_address=None, protocol="tcp"
+            )
+            where = stack.enter_context(cluster).scheduler_address
+        driven.submit(files, **{placement: where}, **OPTIONS)
+    assert stored(driven) == (40, pytest.approx(ADE_M))
 
 
 def test_each_file_is_a_model_and_all_land_in_one_commit(driven, tmp_path):
