@@ -19,6 +19,7 @@ from drivehouse.queries.errors import InputError
 from drivehouse.queries.facts import Facts, HeldOutScenes, Task
 from drivehouse.warehouse.export.manifest import Credit, Manifest
 from drivehouse.warehouse.export.reading import exported_rows
+from drivehouse.warehouse.schema import TEXT
 
 _OF_A_SCENE = (*SCENE_FIELDS, "route_ok", "route_result")
 # What samples computes, or what points into the source's folder.
@@ -98,6 +99,8 @@ def _read(manifest: Manifest, parts: dict[Path, str], credit: Credit, is_mixed: 
             HeldOutScenes(row["split"], "scene_id", row["scene_id"]) for row in pairs if row["scene_id"] in held_out
         )
         sink.facts |= {"held_out_scenes": (*_facts(manifest, credit).held_out_scenes, *listed)}
+    if manifest.columns.get("subject") == TEXT and fields.types.pop("subject", None):
+        sink.facts["subject_field"] = "subject"  # As a field, ids such as "138951" would become numbers.
 
 
 def _write_failed_edits(edits: list[tuple[str, int, str]], frames: pa.Table, sink: Sink) -> None:

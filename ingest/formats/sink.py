@@ -15,12 +15,14 @@ class Sink:
         self.write, self.write_rows = writer.write, writer.write_rows
         self.facts: dict[str, Any] = {}  # Fields of Facts that only reading can tell.
         self.notes: list[str] = []
+        self.counts: dict[str, tuple[int, str]] = {}  # How often each remark was made, and of what first.
         self._folder, self._skip_bad = folder, skip_bad
         self._rejects: list[dict[str, Any]] = []
 
     def count(self, remark: str, example: str) -> None:
-        """Note something about one scene among many."""
-        self.notes.append(f"there are {remark}.")
+        """For a note that adds up over all shards, as in "scenes without a map: 3"."""
+        times, first = self.counts.get(remark, (0, example))
+        self.counts[remark] = times + 1, first
 
     def reject(self, error: InputError) -> None:
         """Stop the ingest or, with --skip-bad, list the row in `rejects` and carry on."""

@@ -100,15 +100,16 @@ def _load(transaction: Transaction, contents: Snapshot, source: Source, options:
             outcome = f"the same rows, and the family is now {dataset.facts.family or 'none'}"
         options.notify(f"{dataset.name}: {outcome}.")
         return replace(dataset, scores=held.scores)
+    notes = _notes(receipts)
     if not (source.checks_own_keys and dataset.rows("frames")):
-        _verify(store, dataset)
+        _verify(store, dataset, notes)
     if held:
         changes = (f"{t} {held.rows(t):,} to {dataset.rows(t):,}" for t in TABLES if held.rows(t) != dataset.rows(t))
         options.notify(
             f"{dataset.name}: its files or options changed, so this replaces the earlier rows "
             f"({', '.join(changes) or 'as many as before'}). `drivehouse restore {contents.number}` undoes it."
         )
-    for note in dict.fromkeys(note for receipt in receipts for note in receipt.notes):
+    for note in notes:
         options.notify(f"{dataset.name}: {note}")
     if rejected := dataset.rows("rejects"):
         options.notify(f'{dataset.name}: {rejected:,} bad rows or files left out; see `sql "FROM rejects"`.')
@@ -136,11 +137,20 @@ def _run_jobs(jobs: list[ShardJob], source: Source, in_use: set[str], options: I
     return [finished[job.key] for job in jobs]
 
 
-def _verify(store: Store, dataset: Dataset) -> None:
+def _notes(receipts: list[Receipt]) -> list[str]:
+    notes = list(dict.fromkeys(note for receipt in receipts for note in receipt.notes))
+    for remark in dict.fromkeys(remark for receipt in receipts for remark in receipt.counts):
+        times, examples = zip(*(each.counts[remark] for each in receipts if remark in each.counts), strict=True)
+        notes.append(f"{remark}: {sum(times):,} ({'the first is ' * (sum(times) > 1)}{examples[0]}).")
+    return notes
+
+
+def _verify(store: Store, dataset: Dataset, notes: list[str]) -> None:
     with Session(store, Snapshot(datasets=(dataset,))) as session:
         if not dataset.rows("frames"):
             rejects = fetch_rows(session, "FROM rejects LIMIT 1")
             first = f" The first fault: {InputError(**_place(rejects[0]))}" if rejects else ""
+            first += "".join(f"\n  {note}" for note in notes)
             raise DrivehouseError(f"{dataset.source} holds no usable frame, so nothing was ingested.{first}")
         for table in (table for table in TABLES.values() if dataset.rows(table.name)):
             if key := with_bounded_memory(session, KEY_CHECK_LIMITS_MB, partial(first_repeated_key, session, table)):

@@ -1,7 +1,7 @@
 """Runs one shard, on whichever machine, into a folder of its own. A receipt there marks it finished."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ class Receipt:
     files: tuple[DataFile, ...]
     facts: dict[str, Any]
     notes: tuple[str, ...]
+    counts: dict[str, tuple[int, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def run_shard(job: ShardJob) -> Receipt:
             sink = Sink(writer, job.source_folder, job.skip_bad)
             job.shard.read(sink)
             sink.flush_rejects()
-            receipt = Receipt(writer.finish(), sink.facts, tuple(sink.notes))
+            receipt = Receipt(writer.finish(), sink.facts, tuple(sink.notes), sink.counts)
         (folder / _RECEIPT_NAME).write_bytes(msgspec.json.encode(receipt))
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)

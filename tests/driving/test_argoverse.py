@@ -43,6 +43,7 @@ def test_a_scenario_is_one_frame_in_the_focal_tracks_own_axes(loaded):
 
     (sample,) = rows(house, "FROM samples WHERE scene_id = ?", [file.parent.name])
     assert (sample["frame"], sample["split"], sample["subject_type"]) == (49, "val", "vehicle")
+    assert sample["subject"] == focal["track_id"][0]
     assert sample["past"]["t"] + sample["future"]["t"] == pytest.approx(np.arange(-49, 61) / 10)
     np.testing.assert_allclose(
         np.transpose([sample["past"][a] + sample["future"][a] for a in "xy"]), own(focal), atol=1e-9
@@ -74,6 +75,7 @@ def test_a_logs_paths_agree_with_scipy(loaded):
     house, _, log = loaded
     samples = rows(house, "FROM samples WHERE scene_id = ? ORDER BY frame", [log.name])
     assert len(samples) >= 15
+    assert {sample["subject"] for sample in samples} == {"ego"}
     assert set(np.diff([sample["frame"] for sample in samples])) == {500_000}
     for sample in samples:
         world_m, rotations = car_at(log, sample["frame"] * 1000 + np.arange(-8, 25) * 250_000_000)
@@ -138,7 +140,7 @@ def test_test_splits_a_missing_map_and_a_partial_download_load(copy, house, tmp_
     next(unmapped.glob("*.json")).unlink()
     (file := next(unfinished.glob("*.parquet"))).rename(f"{file}.part")
     result = run(house, "ingest", folder)
-    assert "without a map" in result.stderr
+    assert f"without a map: 1 ({unmapped.name})" in result.stderr
     assert "partial download" in result.stderr
     counts = """SELECT dataset, split, count(DISTINCT scene_id), bool_and(future IS NOT NULL),
         count(DISTINCT scene_id) FILTER (scene_id IN (SELECT scene_id FROM map_elements)),
@@ -178,6 +180,13 @@ def test_a_copy_may_grow_and_only_its_new_split_is_read(copy, house):
     parts = [copy / "motion-forecasting" / "val", *copy.glob("motion-forecasting/train/*")]
     assert "1 of 2 shards are up to date" in run(house, "ingest", *parts).stderr
     assert value(house, "SELECT count(*) FROM frames") == 4
+
+
+def test_subjects_survive_an_export(loaded, house, tmp_path):
+    loaded[0].export(tmp_path / "out", dataset=["av2_forecasting", "av2_sensor"], where="split = 'val'")
+    house.ingest(tmp_path / "out")
+    subjects = "SELECT DISTINCT scene_id, subject FROM samples WHERE split = 'val' ORDER BY ALL"
+    assert house.sql(subjects).rows() == loaded[0].sql(subjects).rows()
 
 
 def cut_short(file):

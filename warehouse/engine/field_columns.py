@@ -1,8 +1,8 @@
 """The keys of frames.extra that a dataset declares, and its annotations, as columns of samples."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from drivehouse.queries.sqltext import quote_name, quote_text
+from drivehouse.queries.sqltext import literal, quote_name, quote_text
 from drivehouse.warehouse.schema import BIGINT, DOUBLE, TABLES, TEXT
 from drivehouse.warehouse.store.snapshot import Annotation, Snapshot
 
@@ -18,6 +18,7 @@ class FieldColumn:
     keys: dict[str, str] = field(default_factory=dict)  # Of extra, by dataset.
     annotations: dict[str, Annotation] = field(default_factory=dict)  # By dataset.
     types: set[str] = field(default_factory=set)
+    otherwise: str | None = None  # In the other datasets.
 
     def takes(self, dataset: str, sql_type: str) -> bool:
         """One dataset's text must not turn another's numbers into text."""
@@ -28,7 +29,8 @@ class FieldColumn:
         values = {dataset: f"frames.extra ->> {_pointer(key)}" for dataset, key in self.keys.items()}
         values |= dict.fromkeys(self.annotations, f"coalesce(of_frame.{quote_name(name)}, of_scene.{quote_name(name)})")
         cases = " ".join(f"WHEN {quote_text(dataset)} THEN {value}" for dataset, value in values.items())
-        column = f"CASE frames.dataset {cases} END::{common_type(self.types)}"
+        column = f"CASE frames.dataset {cases} ELSE {literal(self.otherwise)} END" if cases else literal(self.otherwise)
+        column += f"::{common_type(self.types)}"
         is_tag = any(each.is_tag for each in self.annotations.values())
         return f"{f'coalesce({column}, false)' if is_tag else column} AS {quote_name(name)}"
 
@@ -53,8 +55,17 @@ def field_columns(snapshot: Snapshot) -> dict[str, FieldColumn]:
     return columns
 
 
+def _with_subject(columns: dict[str, FieldColumn], snapshot: Snapshot) -> dict[str, FieldColumn]:
+    """Adds the built-in column. A user's own field of that name keeps its values and its type."""
+    own = columns.get("subject", FieldColumn(types={TEXT}))
+    if own.types != {TEXT}:
+        return columns
+    keys = {each.name: each.facts.subject_field for each in snapshot.datasets if each.facts.subject_field}
+    return columns | {"subject": replace(own, keys=keys | own.keys, otherwise="ego")}
+
+
 def frames_with_fields_sql(snapshot: Snapshot) -> str:
-    columns = field_columns(snapshot)
+    columns = _with_subject(field_columns(snapshot), snapshot)
     sql = f"SELECT {', '.join(['frames.*', *(column.sql(name) for name, column in columns.items())])} FROM frames"
     values = [
         f"any_value(annotations.value) FILTER (annotations.name = {quote_text(name)}) AS {quote_name(name)}"

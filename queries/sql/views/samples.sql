@@ -1,6 +1,7 @@
 -- One row per frame, with its scene, ego motion and hazard. --where and --by speak of these columns.
 -- The scalar fields of your own trajectory sets, and SimLingo's command and flags, appear here too.
 --   speed: Ego speed in m/s: the source's own, else from the past path, else the candidates'.
+--   subject: Whose paths these are: ego, or the id of a track.
 --   maneuver: What the future path does; see the macro maneuver. NULL if it ends before the dataset's horizon.
 --   hazard: Description of the inserted hazard, where the edit was accepted.
 --   hazard_category: Its category, or your correction of it.
