@@ -30,6 +30,7 @@ class DriveFiles:
 
     def planes(self, keys: pa.Table) -> ego_planes.EgoPlanes:
         """One per row of scene_id and frame."""
+        keys = keys.select(_KEY).cast(arrow_schema("origins").empty_table().select(_KEY).schema)
         return ego_planes.EgoPlanes.of(self._of_frames(keys, "origins", ego_planes.COLUMNS))
 
     def surroundings(self, keys: pa.Table) -> Surroundings:

@@ -43,6 +43,7 @@ def submitting_options(command: Command) -> Command:
             help="A field of the model, such as method, seed or step. Repeatable.",
         ),
         reading_options,
+        click.option("--world", is_flag=True, help="Points are in the scene's world frame. For drives."),
         click.option("--variant", help="original or edited for Counterfactual; left or right for lane changes."),
         task_option,
         click.option("--append", is_flag=True, help="Add frames to the model's submission."),
@@ -67,6 +68,7 @@ def submit(house: Warehouse, sources: tuple[str, ...], output_format: str | None
     \b
     drivehouse submit out.jsonl --model mine --dataset de_eval --rate 10
     drivehouse submit "out/rank*.jsonl.gz" --model mine --dataset de_eval --rate 2 --points steps --x-right
+    drivehouse submit challenge.parquet --model mine --dataset av2_forecasting
     drivehouse submit runs --each --dataset de_eval --rate 10
     drivehouse submit "runs/{method}/seed{seed}/step{step}.parquet" --dataset de_eval --rate 10
     """

@@ -103,6 +103,7 @@ class Evaluating(Base):
         y_right: bool = False,
         x_right: bool = False,
         x_left: bool = False,
+        world: bool = False,
         append: bool = False,
         replace: bool = False,
         as_is: bool = False,

@@ -32,6 +32,7 @@ class Submitting(Base):
         y_right: bool = False,
         x_right: bool = False,
         x_left: bool = False,
+        world: bool = False,
         append: bool = False,
         replace: bool = False,
         as_is: bool = False,
@@ -67,6 +68,7 @@ def outputs_for(house: Base, given: SimpleNamespace) -> list[Output]:
         given.append,
         given.replace,
         given.as_is,
+        given.world,
     )
     paths, fields = paths_of(given.data), checked_changes(given.set)
     if paths and any(map(lies_in_an_export, paths)):

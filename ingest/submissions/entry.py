@@ -10,7 +10,7 @@ import numpy as np
 from drivehouse.ingest.formats.reader import digest
 from drivehouse.ingest.parsing.blocks import AMBIGUOUS_FLAT_LIST, habits_of
 from drivehouse.ingest.running.executors import Placement, run_all
-from drivehouse.ingest.submissions import earlier
+from drivehouse.ingest.submissions import earlier, world
 from drivehouse.ingest.submissions.matching import Board, Items, Matched, in_words, items_of, match
 from drivehouse.ingest.submissions.options import Output
 from drivehouse.ingest.submissions.parse import Parsed, joined, parse, parse_jobs
@@ -65,8 +65,14 @@ def matched_entries(draft: Draft, outputs: Sequence[Output], placement: Placemen
         for output, dataset, own in zip(outputs, datasets, jobs, strict=True):
             parsed = joined(output, list(islice(results, len(own))))
             items = items_for(dataset.name, parsed.are_paths)
+            if parsed.is_world:
+                world.require_world_frame(output, dataset)
+            matched = match(output, parsed, items)
+            parsed.spool = world.in_ego_frames(
+                draft, output, dataset, parsed.spool, items.keys, matched.items, is_world=parsed.is_world
+            )
             reading = _reading(output, dataset, parsed) if parsed.are_paths else None
-            entry = Entry(output, dataset, parsed, items, match(output, parsed, items), reading)
+            entry = Entry(output, dataset, parsed, items, matched, reading)
             source = ", ".join(map(draft.store.portable, output.files)) or output.origin
             fingerprint = digest(parsed.digests) if len(parsed.digests) > 1 else next(iter(parsed.digests), None)
             for board in sorted(entry.matched.tallies, key=str):
@@ -77,7 +83,7 @@ def matched_entries(draft: Draft, outputs: Sequence[Output], placement: Placemen
 
 
 def _reading(output: Output, dataset: Dataset, parsed: Parsed) -> Reading:
-    conventions = output.options.conventions
+    conventions = replace(output.options.conventions, scale=1) if parsed.is_world else output.options.conventions
     are_places = conventions.points != "speed-curvature"
     habits = habits_of(parsed.spool, expected_points(dataset, conventions), are_places=are_places)
     if habits.flat_length and habits.flat_length % 6 == 0:

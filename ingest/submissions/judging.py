@@ -242,5 +242,6 @@ def _in_world_coordinates(trial: Trial) -> str | None:
     how = f"start {gap_m:.0f} m from it" if gap_m > 25 else "point other ways"
     return (
         f"the paths have the truth's shape, but {how}, "
-        "as in world coordinates. Give each in the ego frame of its own moment: x forward and y left of the car."
+        "as in world coordinates. Give each in the ego frame of its own moment: x forward and y left of the car. "
+        "For a drive, --world does that."
     )

@@ -25,6 +25,7 @@ class SubmitOptions:
     append: bool = False
     replace: bool = False
     as_is: bool = False
+    world: bool = False
 
     def __post_init__(self) -> None:
         if self.append and self.replace:

@@ -14,13 +14,15 @@ from drivehouse.ingest.parsing.containers import origin_of, read_batches, spans_
 from drivehouse.ingest.parsing.files import without_cycle_collection
 from drivehouse.ingest.parsing.modes import holds_paths, unread_within
 from drivehouse.ingest.parsing.spool import Spool
-from drivehouse.ingest.submissions import answers, paths
+from drivehouse.ingest.submissions import answers, paths, world
 from drivehouse.ingest.submissions.options import Output, SubmitOptions
 from drivehouse.queries.errors import DrivehouseError, InputError, unknown_name
 from drivehouse.warehouse.store.folder import file_sha256
 from drivehouse.warehouse.store.snapshot import Dataset
 
-_FIELDS = tuple(dict.fromkeys(("scene_id", "frame", "variant", "agent", *paths.FIELDS, *answers.FIELDS)))
+_FIELDS = tuple(
+    dict.fromkeys(("scene_id", "frame", "variant", "agent", *paths.FIELDS, *answers.FIELDS, *world.CHALLENGE_FIELDS))
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Parsed:
 
     spool: Spool = field(default_factory=Spool)
     are_paths: bool = True
+    is_world: bool = False
     places: dict[int, tuple[str, str]] = field(default_factory=dict)  # Each input's name, and what its numbers count.
     fields: dict[str, None] = field(default_factory=dict)
     read: set[str] = field(default_factory=set)
@@ -72,8 +75,10 @@ def parse(job: ParseJob) -> Parsed:
 
     def tables() -> Iterator[pa.Table]:
         for batch in read_batches(job.inputs, _fields(job.dataset, job.options)):
+            if is_challenge := world.is_challenge_file(batch):
+                batch = world.as_plain_rows(batch, has_rate=job.options.conventions.rate_hz is not None)
             if not parsed.places:
-                parsed.are_paths = _are_paths(batch, job)
+                parsed.are_paths, parsed.is_world = _are_paths(batch, job), is_challenge or job.options.world
             parsed.places[positions[batch.origin]] = batch.origin, batch.unit
             parsed.fields |= dict.fromkeys(batch.columns)
             if "waypoints" in batch.columns:
@@ -121,7 +126,9 @@ def joined(output: Output, parts: Sequence[Parsed]) -> Parsed:
         raise DrivehouseError(f"{output.origin} holds no rows.")
     if len({part.are_paths for part in filled}) > 1:
         raise InputError(output.origin, "some files hold answers and some waypoints; submit each kind by itself")
-    whole = replace(Parsed(), are_paths=filled[0].are_paths)
+    if len({part.is_world for part in filled}) > 1:
+        raise InputError(output.origin, "only some files are Argoverse challenge files; add the others with --append")
+    whole = replace(Parsed(), are_paths=filled[0].are_paths, is_world=filled[0].is_world)
     for part in parts:
         whole.spool += part.spool
         whole.places |= part.places
