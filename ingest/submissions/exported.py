@@ -23,7 +23,8 @@ def exported_outputs(
     """One for each model and dataset. None if a path is of no such export, or an option says how to read it."""
     exports = [exported_files(path) for path in paths]
     found = [each for each in exports if each and {"model", "mode", "path"} <= each[1].columns.keys()]
-    if len(found) < len(paths) or options.renames or replace(options.conventions, rate_hz=None) != Conventions():
+    is_told_how = options.renames or options.world or replace(options.conventions, rate_hz=None) != Conventions()
+    if len(found) < len(paths) or is_told_how:
         return []
     rows = pa.concat_tables(
         (table for _, manifest, parts in found for part in parts for table in exported_rows(manifest, part, _COLUMNS)),
