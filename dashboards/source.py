@@ -31,8 +31,9 @@ class Source:
         return str(self.store.root), self.snapshot.number, *(file.path for file in self.snapshot.files())
 
     def datasets(self, having: str = "frames", *, task: str | None = None) -> list[str]:
-        """The datasets with rows in a table, and with a task, by name."""
-        return sorted(d.name for d in self.snapshot.datasets if d.rows(having) and task in (None, *d.facts.tasks))
+        """The datasets with rows in a table, and with a task, by name. Drives come last, having no images."""
+        found = (d for d in self.snapshot.datasets if d.rows(having) and task in (None, *d.facts.tasks))
+        return [d.name for d in sorted(found, key=lambda d: ("origins" in d.tables, d.name))]
 
     def lenders(self, name: str) -> list[str]:
         """The datasets whose frames it labels, and which lend it their images and paths."""

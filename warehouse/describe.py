@@ -103,7 +103,9 @@ def _describe_metrics() -> Report:
             "metric": metric.name,
             "unit": metric.unit,
             "better": "lower" if metric.less_is_better else "higher",
-            "shown": "always" if metric.place else "with --metric",
+            "shown": "with --metric"
+            if not metric.place
+            else " ".join(f"given {name}" for name in metric.tables) or "always",
             "description": metric.description,
         }
         for metric in registry().values()

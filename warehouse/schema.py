@@ -273,6 +273,7 @@ _STORED = (
 )
 
 TABLES = {table.name: table for table in _STORED}
+SURROUNDINGS = frozenset({"tracks", "map_elements"})
 
 # This one is read from the snapshot, not from Parquet.
 SUBMISSIONS = declare_table(

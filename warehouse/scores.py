@@ -37,7 +37,7 @@ def score_part(
     row for each row of the part that is this variant's truth. Threads may share a part.
     """
     answers = part.truth.predicted(predictions, truth_rows.astype(int, copy=False))
-    return part.scores(answers, variant, [dataset.facts.horizon_s or 0], default_metrics())[0]
+    return part.scores(answers, variant, [dataset.facts.horizon_s or 0], default_metrics(dataset.tables))[0]
 
 
 def write_scores(store: Store, folder: Path, scores: pa.Table, baseline: str | None = None) -> DataFile:
@@ -76,7 +76,7 @@ def _renewed(transaction: Transaction, contents: Snapshot, dataset: Dataset, sta
     with Session(store, Snapshot(datasets=(dataset,))) as session, session.explaining_errors():
         entrants: list[Submission | str] = [*stale, *(() if of_baselines else baselines_of(session, dataset))]
         horizons_s = {who: [dataset.facts.horizon_s or 0] for who in entrants}
-        request = PathRequest((), default_metrics())
+        request = PathRequest((), default_metrics(dataset.tables))
         for who, _, scores in scored_parts(session, dataset, horizons_s, request) if entrants else ():
             owner, baseline = (None, who) if isinstance(who, str) else (who, None)
             files[owner].append(write_scores(store, folders[owner], scores, baseline))

@@ -16,10 +16,17 @@ from drivehouse.queries.geometry.surroundings import (
     TRACK_COLUMNS,
     Surroundings,
 )
+from drivehouse.warehouse.schema import SURROUNDINGS
 from drivehouse.warehouse.store.parquet import arrow_schema
 from drivehouse.warehouse.store.snapshot import Dataset
+from drivehouse.warehouse.truth import reading_data_file
 
 _KEY = ["scene_id", "frame"]
+
+
+def surroundings_of(root: Path, dataset: Dataset, truth_files: Sequence[Path], rows: pa.Table) -> Surroundings | None:
+    """Of rows from these files of the truth; None for a dataset without tracks and maps."""
+    return DriveFiles(root, dataset, truth_files).surroundings(rows) if dataset.tables & SURROUNDINGS else None
 
 
 class DriveFiles:
@@ -61,7 +68,7 @@ class DriveFiles:
     def _pieces(self, ids: pa.Array, table: str, columns: list[str], kind: str | None = None) -> Iterator[pa.Table]:
         yield arrow_schema(table).empty_table().select(columns)
         for path in (path for path in self._dataset.paths(self._root, table) if path.parent in self._folders):
-            with pa.OSFile(str(path)) as stream:
+            with reading_data_file(path), pa.OSFile(str(path)) as stream:
                 file = pq.ParquetFile(stream)
                 for group in range(file.num_row_groups):
                     stated = file.read_row_group(group, ["scene_id", "kind"] if kind else ["scene_id"])

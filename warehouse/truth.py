@@ -1,16 +1,28 @@
 """A dataset's true paths, read straight from its files, a run of rows at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from drivehouse.queries.errors import DrivehouseError
 from drivehouse.warehouse.schema import TABLES
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.parquet import arrow_schema
 from drivehouse.warehouse.store.snapshot import Dataset
+
+
+@contextmanager
+def reading_data_file(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pa.ArrowInvalid) as error:
+        raise DrivehouseError(
+            f"{path}: {error}\nA data file is missing or damaged; `drivehouse check` says how to mend it."
+        ) from None
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ def metrics_named(names: Sequence[str]) -> list[Metric]:
     for name in names:
         if name not in registry():
             raise unknown_name("metric", name, registry())
+        if registry()[name].tables:
+            raise DrivehouseError(f"{name} needs a drive's surroundings. Ingest the drive, and use Warehouse.score.")
     return list(dict.fromkeys([*(registry()[name] for name in names), *default_metrics()]))
 
 

@@ -99,7 +99,8 @@ def _read(manifest: Manifest, parts: dict[Path, str], credit: Credit, is_mixed: 
             HeldOutScenes(row["split"], "scene_id", row["scene_id"]) for row in pairs if row["scene_id"] in held_out
         )
         sink.facts |= {"held_out_scenes": (*_facts(manifest, credit).held_out_scenes, *listed)}
-    if manifest.columns.get("subject") == TEXT and fields.types.pop("subject", None):
+    if manifest.columns.get("subject") == TEXT and "subject" in fields.types:
+        del fields.types["subject"]
         sink.facts["subject_field"] = "subject"  # As a field, ids such as "138951" would become numbers.
 
 

@@ -21,6 +21,7 @@ from drivehouse.ingest.submissions.trial import SAMPLED_BYTES, SAMPLED_MODES
 from drivehouse.queries.errors import InputError
 from drivehouse.warehouse.engine.score_files import baselines_of, current_scores
 from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.schema import SURROUNDINGS
 from drivehouse.warehouse.store.snapshot import DataFile, Dataset, Submission
 from drivehouse.warehouse.store.transaction import Draft, Transaction
 from drivehouse.warehouse.truth import Truth
@@ -140,9 +141,8 @@ def _path_jobs(writer: Writer, dataset: Dataset, parts: list[Part], *, scores_ba
     with Session(writer.store, writer.base) as session:
         names = baselines_of(session, dataset) if scores_baselines else ()
     baselines = dict.fromkeys(names, writer.new_folder()) if names else {}
-    for _, grouped in groupby(
-        Truth(writer.store, dataset).runs(), lambda run: run.values_before // _TRUTH_VALUES_PER_JOB
-    ):
+    values_per_job = 1 if dataset.tables & SURROUNDINGS else _TRUTH_VALUES_PER_JOB  # These far outweigh the truth.
+    for _, grouped in groupby(Truth(writer.store, dataset).runs(), lambda run: run.values_before // values_per_job):
         runs = tuple(grouped)
         for first in range(0, len(parts), _MODELS_PER_JOB):
             own = []

@@ -104,8 +104,8 @@ def items_of(session: Session, dataset: Dataset, are_paths: bool) -> Items:
     if not are_paths:
         return Items(session.relation(_ANSWERABLE, {"dataset": dataset.name}).to_arrow_table())
     items = Items(Truth(session.store, dataset).keys())
-    names = [name for name in ("subject", "agent", "track_id", "agent_id") if name in dataset.facts.fields]
-    if names := [dataset.facts.subject_field] if dataset.facts.subject_field else names:
+    own = [name for name in ("subject", "agent", "track_id", "agent_id") if name in dataset.facts.fields]
+    if names := [name for name in (dataset.facts.subject_field, *own) if name]:
         subject = f"coalesce({', '.join(f'extra ->> {quote_text(name)}' for name in names)})"
         sql = f"SELECT scene_id, frame, {subject} AS subject FROM frames WHERE dataset = ?"
         frames: pa.Table = session.relation(sql, [dataset.name]).to_arrow_table()

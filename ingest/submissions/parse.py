@@ -76,7 +76,7 @@ def parse(job: ParseJob) -> Parsed:
     def tables() -> Iterator[pa.Table]:
         for batch in read_batches(job.inputs, _fields(job.dataset, job.options)):
             if is_challenge := world.is_challenge_file(batch):
-                batch = world.as_plain_rows(batch, has_rate=job.options.conventions.rate_hz is not None)
+                batch = world.as_plain_rows(batch, job.options.conventions.rate_hz)
             if not parsed.places:
                 parsed.are_paths, parsed.is_world = _are_paths(batch, job), is_challenge or job.options.world
             parsed.places[positions[batch.origin]] = batch.origin, batch.unit

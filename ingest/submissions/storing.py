@@ -19,11 +19,13 @@ from drivehouse.ingest.submissions.paths import Reading, as_predictions, convert
 from drivehouse.ingest.submissions.repeats import DifferingRepeatError, are_repeats, distinct_modes, without_earlier
 from drivehouse.ingest.submissions.trial import Sample, sample_of
 from drivehouse.queries.evaluation.path_columns import PathColumn
+from drivehouse.queries.geometry.surroundings import Surroundings
 from drivehouse.queries.metrics import TOLERANCE_S, default_metrics
 from drivehouse.warehouse.scores import TruthPart, score_part, truth_columns, write_scores
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.parquet import TableWriter, arrow_schema
 from drivehouse.warehouse.store.snapshot import DataFile, Dataset, Submission
+from drivehouse.warehouse.surroundings import surroundings_of
 from drivehouse.warehouse.truth import TruthRun
 
 _BYTES_AT_ONCE = 16 * 2**20
@@ -91,18 +93,19 @@ class PathJob:
 
     def __call__(self) -> tuple[list[Written], list[DataFile]]:
         truth = pa.concat_tables(run.read(truth_columns(self.dataset)) for run in self.runs)
+        around = surroundings_of(self.store.root, self.dataset, [run.file for run in self.runs], truth)
         written = []
         for part in self.parts:
             with _naming(part):
-                written.append(self._write(part, truth))
+                written.append(self._write(part, truth, around))
         files, horizons_s = [], [self.dataset.facts.horizon_s or 0]
         for name, folder in self.baselines.items():
-            whole = TruthPart(self.dataset, truth)
-            (scores,) = whole.scores(whole.truth.baseline(name), None, horizons_s, default_metrics())
+            whole = TruthPart(self.dataset, truth, around)
+            (scores,) = whole.scores(whole.truth.baseline(name), None, horizons_s, default_metrics(self.dataset.tables))
             files.append(write_scores(self.store, folder, scores, name))
         return written, files
 
-    def _write(self, part: Part, truth: pa.Table) -> Written:
+    def _write(self, part: Part, truth: pa.Table, around: Surroundings | None) -> Written:
         written, scores, first = Written(), [], self.runs[0].start
         with TableWriter(self.store, part.folder, self.dataset.name) as writer:
             for start, stop in self._ranges(part):
@@ -118,7 +121,7 @@ class PathJob:
                     own_truth.select(["scene_id", "frame"]).take(truth_rows),
                 )
                 if part.is_scored:
-                    scored = TruthPart(self.dataset, own_truth)
+                    scored = TruthPart(self.dataset, own_truth, around and around[start - first : stop - first])
                     scores.append(score_part(self.dataset, scored, part.submission.variant, rows, truth_rows))
             if scores and len(table := pa.concat_tables(scores)):
                 written.score_files = (write_scores(self.store, part.folder, table),)

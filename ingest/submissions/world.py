@@ -28,10 +28,12 @@ def is_challenge_file(batch: Batch) -> bool:
     return set(CHALLENGE_FIELDS) <= set(batch.columns) and not {"waypoints", "x", "y"} & set(batch.columns)
 
 
-def as_plain_rows(batch: Batch, *, has_rate: bool) -> Batch:
+def as_plain_rows(batch: Batch, rate_hz: float | None) -> Batch:
     """A challenge file's rows under our names, with their times."""
+    if rate_hz not in (None, _CHALLENGE_RATE_HZ):
+        raise InputError(batch.origin, f"Argoverse's challenge file is at {_CHALLENGE_RATE_HZ} Hz. Leave out --rate")
     columns = {CHALLENGE_FIELDS.get(name, name): column for name, column in batch.columns.items()}
-    if not has_rate and "t" not in columns:
+    if rate_hz is None and "t" not in columns:
         points = number_lists(columns["x"])[0]
         steps = np.arange(1, points.sum() + 1) - offsets_of(points)[owners_of(points)]
         columns["t"] = nested([points], steps / _CHALLENGE_RATE_HZ)
@@ -84,7 +86,7 @@ def _require_stated_frame(output: Output, modes: pa.Table, planes: EgoPlanes, sc
         elif output.options.world:
             cause = "as they are in its ego frame already. Leave out --world"
         else:
-            cause = "as they are in its ego frame already. Name the fields x and y with --map"
+            cause = "as they are in its ego frame already. Name the fields x and y with --map, and give --rate"
         raise InputError(
             output.origin,
             f"it looks misread: the paths start {np.median(given_m[is_other]):,.0f} m from their subject, {cause}. "

@@ -7,7 +7,7 @@ from drivehouse.ingest.running.executors import Placement
 from drivehouse.ingest.running.given_paths import sources_at
 from drivehouse.ingest.running.runner import IngestOptions, ingest
 from drivehouse.ingest.submissions.submit import submit
-from drivehouse.ingest.synthetic import counterfactual, dreamer, evaluation, experiment, models, psi, simlingo
+from drivehouse.ingest.synthetic import counterfactual, dreamer, drives, evaluation, experiment, models, psi, simlingo
 from drivehouse.ingest.synthetic.own_files import files_in, listed_files, replace_own_files
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.evaluation.leaderboard import leaderboard
@@ -19,7 +19,7 @@ from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.transaction import Notify, writing
 
 SOURCES_FOLDER = "demo-sources"
-_SOURCES = ("counterfactual", "de_eval", "dreamer", "psi", "simlingo", "us_eval")
+_SOURCES = ("av2_forecasting", "counterfactual", "de_eval", "dreamer", "psi", "simlingo", "us_eval")
 _HEADLINES = {
     "hazard_distribution": "SELECT category, n, share FROM hazard_distribution",
     "class_counts": "SELECT dataset, task, label, sum(n)::BIGINT AS n FROM class_counts "
@@ -74,6 +74,9 @@ def write_sources(folder: Path, scale: float = 1, seed: int = 0) -> None:
     psi.write(folder / "psi", videos=min(204, scaled(8, 3)), clips=1, frames=min(240, scaled(240, 100)), seed=seed)
     dreamer.write(folder / "dreamer", frames=125 * routes, candidates=73 * routes, routes=routes, seed=seed)
     simlingo.write(folder / "simlingo", routes=scaled(6, 3), images=1, seed=seed)
+    drives.write_scenarios(
+        folder / "av2_forecasting", scenarios=scaled(36, 9), splits=("val", "val", "train"), seed=seed
+    )
 
 
 def _headlines(store: Store) -> Report:

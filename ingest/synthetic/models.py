@@ -58,6 +58,9 @@ def write(folder: Path, connection: Connection, seed: int = 0) -> list[Output]:
         "answers",
         _class_answers(rng, fetch_rows(connection, _VOTES, ["dreamer"]), 0.8),
     )
+    scenarios = fetch_rows(connection, _PATHS, ["av2_forecasting"])
+    save("synthetic_planner", "av2_forecasting", "paths", _planner(rng, scenarios, 0.5), 10)
+    save("synthetic_multimodal", "av2_forecasting", "paths", _multimodal(rng, scenarios, 0.5), 10)
     return outputs
 
 
@@ -84,7 +87,7 @@ def _planner(rng: np.random.Generator, frames: list[Row], doubt: float) -> Itera
 
 
 def _multimodal(rng: np.random.Generator, frames: list[Row], doubt: float) -> Iterator[Row]:
-    """Three modes at 10 Hz, against a truth at 4 Hz."""
+    """Three modes at 10 Hz, whatever the truth's rate."""
     times_s = np.arange(1, 61) / 10
     for frame in frames:
         known_s = [0, *frame["truth"]["t"]]

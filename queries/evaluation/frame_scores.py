@@ -9,6 +9,7 @@ import numpy as np
 
 from drivehouse.queries.evaluation.baselines import PATH_BASELINES, Motion, constant_velocity
 from drivehouse.queries.evaluation.path_columns import PathColumn, positions_at
+from drivehouse.queries.geometry.surroundings import Surroundings
 from drivehouse.queries.metrics import TOLERANCE_S, Array, Forecasts, Metric, Points
 
 STATUSES = ("ok", "missing", "invalid", "too_short", "no_truth")
@@ -33,8 +34,9 @@ class Answers:
 
 
 class Truth:
-    def __init__(self, future: Any, past: Any = None) -> None:
-        """Both are Arrow columns of paths, with a row per frame."""
+    def __init__(self, future: Any, past: Any = None, surroundings: Surroundings | None = None) -> None:
+        """The first two are Arrow columns of paths, with a row per frame."""
+        self.surroundings = surroundings
         self.paths = PathColumn(future)
         self.motion = Motion(None if past is None else PathColumn(past), len(future))
 
@@ -107,7 +109,7 @@ class Truth:
                 for horizon_s, is_wanted, filled in zip(horizons_s, wanted, columns, strict=True):
                     within = (whole.times_s <= horizon_s + TOLERANCE_S).sum(axis=1)
                     points = np.minimum(within, self.paths.lengths[block]) * is_wanted[block]
-                    for rows, forecasts in _cut(whole, points, block, as_given):
+                    for rows, forecasts in _cut(whole, points, block, as_given, self.surroundings):
                         for metric in measured:
                             filled[metric.column][block[rows]] = metric.values(forecasts)
         return [
@@ -138,7 +140,7 @@ def _only_mode(points: Points) -> tuple[Points, Array]:
 
 
 def _cut(
-    whole: Forecasts, points: Array, frames: Array, as_given: AsGiven | None
+    whole: Forecasts, points: Array, frames: Array, as_given: AsGiven | None, around: Surroundings | None
 ) -> Iterator[tuple[Array | slice, Forecasts]]:
     """The frames that have each number of scored points, with only those points. A frame with none is left out."""
     times_s = np.broadcast_to(whole.times_s, whole.truth.x_m.shape)
@@ -147,4 +149,7 @@ def _cut(
         truth, predicted = (Points(*(each[rows, ..., :count] for each in xy)) for xy in (whole.truth, whole.predicted))
         probabilities = None if whole.probabilities is None else whole.probabilities[rows]
         own = partial(as_given, frames[rows]) if as_given else None
-        yield rows, Forecasts(times_s[rows, :count], truth, predicted, probabilities, own)
+        yield (
+            rows,
+            Forecasts(times_s[rows, :count], truth, predicted, probabilities, own, around and around[frames[rows]]),
+        )

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.evaluation.groups import Group, Tally, number_sql
 from drivehouse.queries.evaluation.intervals import Sample
 from drivehouse.queries.evaluation.scoring import Figure, PathRequest, Run, Scoring
@@ -16,7 +17,7 @@ from drivehouse.queries.sqltext import Row, fetch_rows, fetch_value, given, lite
 def _terms(metric: Metric, group: Group) -> tuple[Group, Array] | None:
     """The frames that have a value, and terms whose mean is the figure. None where the model has no figure."""
     lacks = np.isnan(group.columns[metric.column])
-    if lacks.all() or (metric.needs and (lacks.any() or not group.count("ok"))):
+    if lacks.all() or ("probabilities" in metric.needs and (lacks.any() or not group.count("ok"))):
         return None
     group = group.only(~lacks) if lacks.any() else group
     return group, metric.combine(group.columns[metric.column], len(group.scenes[0]))
@@ -52,7 +53,11 @@ class TrajectoryScoring(Scoring):
     @cached_property
     def metrics(self) -> list[Metric]:
         """Those that were asked for, then the default ones."""
-        return list(dict.fromkeys([*(self._known[figure.name] for figure in self.figures), *default_metrics()]))
+        asked, tables = [self._known[figure.name] for figure in self.figures], self.warehouse.tables(self.name)
+        for metric in asked:
+            for table in metric.tables - tables:
+                raise DrivehouseError(f"{self.name} cannot give {metric.name}: it has no rows in the table {table}.")
+        return list(dict.fromkeys([*asked, *default_metrics(tables)]))
 
     def all_figures(self) -> Iterable[Figure]:
         for each in self._known.values():

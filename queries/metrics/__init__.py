@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 
 from drivehouse.queries.metrics._forecasts import TOLERANCE_S, Array, Forecasts, Points
@@ -19,6 +19,6 @@ def registry() -> Mapping[str, Metric]:
     return {each.name: each for each in sorted(metrics, key=lambda each: (not each.place, each.place, each.name))}
 
 
-def default_metrics() -> list[Metric]:
-    """Those that every leaderboard shows, and that are stored with a submission. The first ranks."""
-    return [metric for metric in registry().values() if metric.place]
+def default_metrics(tables: Collection[str] = ()) -> list[Metric]:
+    """Those that the leaderboard of a dataset with these tables shows, and that are stored. The first ranks."""
+    return [metric for metric in registry().values() if metric.place and metric.tables.issubset(tables)]

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from drivehouse.queries.geometry.surroundings import Surroundings
 
 Array = NDArray[Any]
 TOLERANCE_S = 0.001  # Times that are this close are the same.
@@ -27,6 +30,7 @@ class Forecasts:
     probabilities: Array | None = None  # (frames, modes); they need not add up to 1.
     # The prediction before it was put at the truth's times, if it was. See own_points.
     as_given: Callable[[], tuple[Array, Points]] | None = None
+    surroundings: "Surroundings | None" = None  # Of these frames, where the dataset has tracks or a map.
 
     def own_points(self) -> tuple[Array, Points]:
         """(frames, modes, points) times and positions as the model gave them. Past the horizon, times are NaN."""

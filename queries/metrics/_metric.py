@@ -42,7 +42,8 @@ class Metric:
     per_frame: "Callable[[Forecasts], Array] | Metric"
     combine: Combine = mean
     less_is_better: bool = True
-    needs: tuple[Literal["probabilities"], ...] = ()  # Fields of Forecasts. A model that lacks one has no figure.
+    # A model that lacks probabilities has no figure, nor has a dataset without rows in one of the tables.
+    needs: tuple[Literal["probabilities", "tracks", "map_elements"], ...] = ()
     skips_failures: bool = False  # Where constant velocity, which stands in for a failure, would score best.
     is_for_modes: bool = False  # With one mode it repeats another metric, so a paper's table leaves it out.
     place: int = 0  # Among a leaderboard's default columns, from 1. With 0, --metric must ask for it.
@@ -53,9 +54,14 @@ class Metric:
         """The name under which its frames' values are kept."""
         return self.per_frame.column if isinstance(self.per_frame, Metric) else self.name
 
+    @property
+    def tables(self) -> frozenset[str]:
+        """Those of its needs that are the dataset's to meet."""
+        return frozenset(self.needs) - {"probabilities"}
+
     def values(self, forecasts: Forecasts) -> Array:
         if isinstance(self.per_frame, Metric):
             return self.per_frame.values(forecasts)
-        if any(getattr(forecasts, need) is None for need in self.needs):
+        if "probabilities" in self.needs and forecasts.probabilities is None:
             return np.full(len(forecasts.times_s), np.nan)
         return self.per_frame(forecasts)

@@ -10,6 +10,7 @@ from drivehouse.queries.evaluation.scoring import PathRequest, Run
 from drivehouse.queries.metrics import default_metrics
 from drivehouse.queries.sqltext import fetch_value, literal, quote_name
 from drivehouse.warehouse.engine.table_views import read_files_sql
+from drivehouse.warehouse.schema import SURROUNDINGS
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.snapshot import DataFile, Dataset, Scores, Submission
 
@@ -28,11 +29,12 @@ def scores_table(baseline: str | None = None) -> str:
 def scores_key(dataset: Dataset, predictions: Sequence[DataFile] = ()) -> str:
     """A digest of everything that stored scores follow from. The baselines have no predictions."""
     task = dataset.facts.tasks[TASK]
+    tables = {task.truth, "origins", *SURROUNDINGS} if dataset.tables & SURROUNDINGS else {task.truth}
     inputs = (
         _VERSION,
-        [(metric.name, metric.version) for metric in default_metrics()],
+        [(metric.name, metric.version) for metric in default_metrics(dataset.tables)],
         (task.truth, task.truth_if, float(dataset.facts.horizon_s or 0)),
-        [file.sha256 for file in dataset.files if file.table == task.truth],
+        [file.sha256 for file in dataset.files if file.table in tables],
         [file.sha256 for file in predictions],
     )
     return hashlib.sha256(repr(inputs).encode()).hexdigest()
@@ -63,7 +65,7 @@ def path_scores_sql(session: "Session", dataset: Dataset, request: PathRequest) 
     """See Session.path_scores."""
     submitted = {(s.model, s.variant): s for s in session.snapshot.submissions if s.key[1:3] == (dataset.name, TASK)}
     columns = list(dict.fromkeys(metric.column for metric in request.metrics))
-    is_stored = set(columns) <= {metric.column for metric in default_metrics()}
+    is_stored = set(columns) <= {metric.column for metric in default_metrics(dataset.tables)}
 
     def entrant(run: Run) -> Submission | str:
         return submitted.get((run.model, run.variant), run.model)

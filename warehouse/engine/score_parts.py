@@ -4,6 +4,7 @@ import uuid
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +12,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.evaluation.frame_scores import STATUSES, Answers, Truth
 from drivehouse.queries.evaluation.scoring import PathRequest
+from drivehouse.queries.geometry.surroundings import Surroundings
 from drivehouse.queries.metrics import Array, Metric
 from drivehouse.queries.sqltext import literal, quote_name
 from drivehouse.warehouse.engine.score_files import TASK
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.engine.table_views import read_files_sql
+from drivehouse.warehouse.schema import SURROUNDINGS
 from drivehouse.warehouse.store.snapshot import Dataset, Submission
+from drivehouse.warehouse.surroundings import surroundings_of
+from drivehouse.warehouse.truth import reading_data_file
 
 Scored = tuple[Submission | str, float, pa.Table]  # Whose, at which horizon, and one part's rows.
 
@@ -41,10 +45,10 @@ def truth_columns(dataset: Dataset) -> list[str]:
 class TruthPart:
     """Rows of the truth's table, with `truth_columns`, ready to score any number of models."""
 
-    def __init__(self, dataset: Dataset, rows: pa.Table) -> None:
+    def __init__(self, dataset: Dataset, rows: pa.Table, surroundings: Surroundings | None = None) -> None:
         self.rows, self._truth_if = rows, dataset.facts.tasks[TASK].truth_if
         self.has_sides = dataset.facts.tasks[TASK].truth == "candidates"
-        self.truth = Truth(rows["path"]) if self.has_sides else Truth(rows["future"], rows["past"])
+        self.truth = Truth(rows["path"]) if self.has_sides else Truth(rows["future"], rows["past"], surroundings)
 
     def scores(
         self, answers: Answers, variant: str | None, horizons_s: Sequence[float], metrics: Sequence[Metric]
@@ -99,6 +103,9 @@ def scored_parts(
     submissions = [who for who in horizons_s if not isinstance(who, str)]
     widths = [_values_per_row(root / s.files[0].path) * (s.modes or 1) for s in submissions if s.files]
     size = max(1, int(_VALUES_PER_PART / max(_values_per_row(truth_files[0]), *widths, 1)))
+    starts = set(range(0, len(numbers), size))
+    if dataset.tables & SURROUNDINGS:  # One shard's are held at a time.
+        starts.update(np.unique(files, return_index=True)[1].tolist())
     columns = [leaf for name in truth_columns(dataset) for leaf in _WITHOUT_HEADINGS.get(name, [name])]
 
     def score(part: TruthPart, who: Submission | str, places: Sequence[Array]) -> list[pa.Table]:
@@ -114,9 +121,9 @@ def scored_parts(
 
     running: deque[tuple[Submission | str, Future[list[pa.Table]]]] = deque()
     with ThreadPoolExecutor(_THREADS) as pool:
-        for start in range(0, len(numbers), size):
-            chosen = slice(start, start + size)
-            part = TruthPart(dataset, _read_rows(truth_files, files[chosen], numbers[chosen], columns))
+        for start, stop in pairwise([*sorted(starts), len(numbers)]):
+            rows = _read_rows(truth_files, files[start:stop], numbers[start:stop], columns)
+            part = TruthPart(dataset, rows, surroundings_of(root, dataset, [truth_files[files[start]]], rows))
             for who in horizons_s:
                 places = () if isinstance(who, str) else _places(session, part, who)
                 running.append((who, pool.submit(score, part, who, places)))
@@ -140,10 +147,8 @@ def _places(session: Session, part: TruthPart, submission: Submission) -> list[A
 
 
 def _values_per_row(path: Path) -> float:
-    try:
+    with reading_data_file(path):
         group = pq.read_metadata(path).row_group(0)
-    except (OSError, pa.ArrowInvalid) as error:
-        raise _damaged(path, error) from None
     return float(sum(group.column(number).num_values for number in range(group.num_columns)) / group.num_rows)
 
 
@@ -152,21 +157,12 @@ def _read_rows(paths: Sequence[Path], files: Array, numbers: Array, columns: Seq
     pieces = []
     for index in np.unique(files) if len(files) else [0]:
         rows = numbers[files == index]
-        try:
-            with pq.ParquetFile(paths[index]) as file:
-                starts = np.cumsum([0, *(file.metadata.row_group(n).num_rows for n in range(file.num_row_groups))])
-                for group, own in enumerate(np.split(rows, np.searchsorted(rows, starts[1:-1]))):
-                    if len(own):
-                        piece = file.read_row_group(group, columns)
-                        pieces.append(piece if len(own) == len(piece) else piece.take(own - starts[group]))
-                if not pieces:
-                    return file.read_row_groups([], columns)
-        except (OSError, pa.ArrowInvalid) as error:
-            raise _damaged(paths[index], error) from None
+        with reading_data_file(paths[index]), pq.ParquetFile(paths[index]) as file:
+            starts = np.cumsum([0, *(file.metadata.row_group(n).num_rows for n in range(file.num_row_groups))])
+            for group, own in enumerate(np.split(rows, np.searchsorted(rows, starts[1:-1]))):
+                if len(own):
+                    piece = file.read_row_group(group, columns)
+                    pieces.append(piece if len(own) == len(piece) else piece.take(own - starts[group]))
+            if not pieces:
+                return file.read_row_groups([], columns)
     return pa.concat_tables(pieces).combine_chunks()
-
-
-def _damaged(path: Path, error: Exception) -> DrivehouseError:
-    return DrivehouseError(
-        f"{path}: {error}\nA data file is missing or damaged; `drivehouse check` says how to mend it."
-    )

@@ -17,6 +17,7 @@ from drivehouse.queries.model_fields import Fields
 from drivehouse.queries.sqlfile import used_names
 from drivehouse.queries.sqltext import Parameters, quote_text, unused_name
 from drivehouse.warehouse.engine.model_views import by_model_and_dataset, fields_of
+from drivehouse.warehouse.engine.safety_view import SAFETY_VIEW, safety_view_sql
 from drivehouse.warehouse.engine.saved import checked_statement, named_in, select_of
 from drivehouse.warehouse.engine.table_views import VIEW_NAMES, view_sql
 from drivehouse.warehouse.store.folder import Store
@@ -51,7 +52,7 @@ class Session:
             }
         )
         self.connection.execute("SET enable_progress_bar = false")
-        self._undefined = {*VIEW_NAMES, *definition_names()}
+        self._undefined = {*VIEW_NAMES, SAFETY_VIEW, *definition_names()}
         self.saved = {each.name: each for each in self.snapshot.saved}
         self.saved_faults: dict[str, str | None] = {}  # Of those that were asked for; None where one is defined.
 
@@ -81,6 +82,9 @@ class Session:
 
     def facts(self, dataset: str) -> Facts:
         return self.snapshot.dataset(dataset).facts
+
+    def tables(self, dataset: str) -> set[str]:
+        return self.snapshot.dataset(dataset).tables
 
     def model_fields(self, dataset: str) -> dict[str, Fields]:
         models = by_model_and_dataset(self.snapshot).items()
@@ -176,6 +180,8 @@ class Session:
             raise
 
     def _sql_of(self, name: str) -> str:
+        if name == SAFETY_VIEW:
+            return safety_view_sql(self)
         if name in VIEW_NAMES:
             return view_sql(self.store, self.snapshot, name)
         # Binding each view as it is made would be most of a small write's time.

@@ -42,6 +42,11 @@ class Dataset:
     files: tuple[DataFile, ...]
     scores: Scores | None = None  # The baselines'.
 
+    @property
+    def tables(self) -> set[str]:
+        """Those in which it has rows."""
+        return {file.table for file in self.files}
+
     def rows(self, table: str) -> int:
         return sum(file.rows for file in self.files if file.table == table)
 

@@ -9,6 +9,8 @@
 --   min_fde: The smallest FDE of any mode, which may be another mode's.
 --   missed: min_fde is over 2 m.
 --   brier_min_fde: min_fde + (1 - p)^2, with p the share of probability on that mode.
+--   collision_rate: From safety_scores; NULL at another horizon or with fewer modes.
+--   off_road_rate: Likewise.
 CREATE MACRO scores(horizon := NULL, k := NULL) AS TABLE
 SELECT
     dataset, scene_id, frame, model, variant, horizon_s, status, scored.k,
@@ -17,7 +19,11 @@ SELECT
     CASE WHEN status = 'ok' THEN min_ade END AS min_ade,
     CASE WHEN status = 'ok' THEN min_fde END AS min_fde,
     CASE WHEN status = 'ok' THEN min_fde > 2 END AS missed,
-    CASE WHEN status = 'ok' THEN brier_min_fde END AS brier_min_fde
-FROM _frame_scores(NULL, horizon, k) AS scored;
+    CASE WHEN status = 'ok' THEN brier_min_fde END AS brier_min_fde,
+    collision_rate,
+    off_road_rate
+FROM _frame_scores(NULL, horizon, k) AS scored
+LEFT JOIN (SELECT * EXCLUDE (variant) FROM safety_scores WHERE status = 'ok') AS safety
+    USING (dataset, scene_id, frame, model, horizon_s, status, k);
 
 CREATE VIEW scores AS FROM scores();
