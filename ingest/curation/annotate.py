@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drivehouse.ingest.curation.merging import UNDO, Change, commit_changes, taken_columns
+from drivehouse.ingest.curation.merging import UNDO, Change, commit_changes, held_as, taken_columns
 from drivehouse.ingest.curation.sheets import Sheet, read_sheet
 from drivehouse.ingest.parsing.batch import Fields
 from drivehouse.ingest.parsing.path_arrays import Array
@@ -15,15 +15,16 @@ from drivehouse.ingest.parsing.scalar_types import typed_text
 from drivehouse.ingest.submissions.matching import in_words
 from drivehouse.queries.errors import InputError
 from drivehouse.queries.report import Report
-from drivehouse.queries.sqltext import fetch_value, quote_name
+from drivehouse.queries.sqltext import fetch_rows, fetch_value, quote_name
 from drivehouse.warehouse.engine.field_columns import CORRECTED_COLUMN
 from drivehouse.warehouse.engine.session import Session
-from drivehouse.warehouse.schema import DOUBLE, FLOAT, SQL_TYPES
+from drivehouse.warehouse.schema import DOUBLE, FLOAT, SQL_TYPES, TEXT
 from drivehouse.warehouse.store.folder import Store
-from drivehouse.warehouse.store.snapshot import Annotation
+from drivehouse.warehouse.store.snapshot import Annotation, Snapshot
 from drivehouse.warehouse.store.transaction import Notify, writing
 
 MAX_COLUMNS = 200
+_NO_VALUE = r"(?i)^(#?n/?a|<na>|nan|null|none)$"  # As R, Excel, pandas and Python write a blank.
 
 
 def annotate(store: Store, data: Any, dataset: str, renames: Mapping[str, str], notify: Notify) -> Report:
@@ -35,17 +36,19 @@ def annotate(store: Store, data: Any, dataset: str, renames: Mapping[str, str], 
         is_known, taken = sheet.known_rows(session, dataset), taken_columns(session, dataset)
         unknown = sheet.keys.filter(~is_known)
         if len(unknown) and not is_known.any():
-            own = fetch_value(session, "SELECT min(scene_id) FROM scenes WHERE dataset = ?", [dataset])
-            first = in_words(unknown[:1].to_pylist()[0])
+            first = unknown[:1].to_pylist()[0]
+            nearest = "SELECT scene_id, frame FROM frames WHERE dataset = ? ORDER BY scene_id <> ?, scene_id, frame"
+            own = in_words(fetch_rows(session, f"{nearest} LIMIT 1", [dataset, first["scene_id"]])[0])
             raise InputError(
-                sheet.source, f"no row matches {dataset}. The first has {first}; it has scenes like {own!r}"
+                sheet.source,
+                f"no row matches {dataset}. The first has {in_words(first)}; {dataset} has keys like {own}",
             )
         changes, there = [], []
         for name, stated in _column_names(sheet).items():
             if name in taken:
                 _require_unchanged(session, dataset, sheet, stated, name, taken[name], is_known)
                 there.append(name)
-            elif len((change := _change(sheet, dataset, name, stated, is_known)).rows):
+            elif len((change := _change(sheet, transaction.base, dataset, name, stated, is_known)).rows):
                 changes.append(change)
         if not changes:
             raise InputError(
@@ -83,10 +86,16 @@ def _column_names(sheet: Sheet) -> dict[str, str]:
     return names
 
 
-def _change(sheet: Sheet, dataset: str, name: str, stated: str, is_known: Array) -> Change:
-    rows = sheet.distinct_rows(stated, sheet.values[stated], is_known)
-    given = rows["value"].combine_chunks()
-    kind, values = typed_text(pc.if_else(pc.equal(pc.ascii_lower(given), UNDO), None, given), stated in sheet.typed)
+def _change(sheet: Sheet, base: Snapshot, dataset: str, name: str, stated: str, is_known: Array) -> Change:
+    def typed(text: pa.Array) -> tuple[type, pa.Array]:
+        return typed_text(pc.if_else(pc.equal(pc.ascii_lower(text), UNDO), None, text), stated in sheet.typed)
+
+    # Among numbers or flags, NA is a blank. Among words it may be one: "none" is a fair label.
+    cells, held = sheet.values[stated], held_as(base, dataset, name)
+    others = pc.if_else(pc.match_substring_regex(cells, _NO_VALUE), None, cells)
+    has_words = held.type == TEXT if held else typed(others.filter(is_known))[0] is str
+    rows = sheet.distinct_rows(stated, cells if has_words else others, is_known)
+    kind, values = typed(rows["value"].combine_chunks())
     return Change(Annotation(dataset, name, SQL_TYPES[kind], sheet.source, ()), rows.set_column(2, "value", values))
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from drivehouse.ingest.curation.merging import Change, commit_changes, held_as, taken_columns
+from drivehouse.queries.definitions import load_definition
 from drivehouse.queries.errors import DrivehouseError, unknown_name
 from drivehouse.queries.evaluation.selection import Selection, select_frames
 from drivehouse.queries.report import Report
@@ -67,5 +68,7 @@ def _require_free_name(session: Session, dataset: str, name: str, *, is_annotati
     )
     if is_keyword or not re.fullmatch(r"[^\W\d_]\w{0,62}", name):
         raise DrivehouseError(f"SQL cannot name a tag {name!r} without quotes. Use a word of letters, digits and _.")
+    if name in load_definition("motion").column_notes:
+        raise DrivehouseError(f"The view motion has a column {name}, which a tag would hide. Choose another name.")
     if is_annotation or name in taken_columns(session, dataset):
         raise DrivehouseError(f"samples has a column {name} already. Choose another name.")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from drivehouse.queries.definitions import load_definition
-from drivehouse.queries.errors import unknown_name
+from drivehouse.queries.errors import DrivehouseError, unknown_name
 from drivehouse.queries.sqltext import Connection, expression, fetch_rows, given, kept, literal, quote_name, report_sql
 
 _AGREEMENT = re.compile(r"\bagreement\b", re.IGNORECASE)
@@ -98,8 +98,7 @@ def select_frames(
         rows, keys = f"(FROM {joined}) AS samples", (*keys, "agent")
     else:
         rows = "samples"
-    if motion := named_motion(connection, " ".join([*selection.where, *selection.by]), rows):
-        rows = f"(FROM {rows} LEFT JOIN ({motion} WHERE {of_dataset}) USING (dataset, scene_id, frame)) AS samples"
+    rows = with_motion(connection, " ".join([*selection.where, *selection.by]), rows, of_dataset)
     parts = [f"by_{number}: {_slice(connection, rows, name)}" for number, name in enumerate(selection.slices)]
     slice_sql = f"{{{', '.join(parts)}}}" if parts else "NULL::BOOLEAN"
     selected = ", ".join([*(keys or ["DISTINCT dataset"]), "split", f"{slice_sql} AS slice"])
@@ -107,11 +106,30 @@ def select_frames(
     return Frames(sql, keys, selection.parameters)
 
 
-def named_motion(connection: Connection, text: str, rows: str) -> str | None:
-    """A query for the columns of `motion` that `text` names, unless `rows` has its own of that name."""
+def with_motion(connection: Connection, text: str, rows: str, of_datasets: str, *, has_fields: bool = True) -> str:
+    """The relation `rows`, with the columns of `motion` that `text` names, unless it has its own of that name.
+
+    With `has_fields`, such a column is one of samples, which counts only in the datasets that fill it.
+    """
     named = set(re.findall(r"\w+", text.lower())).intersection(load_definition("motion").column_notes)
-    added = named and sorted(named - set(map(str.lower, _columns(connection, rows))))
-    return f"SELECT dataset, scene_id, frame, {', '.join(added)} FROM motion" if added else None
+    own = named and named.intersection(map(str.lower, _columns(connection, rows)))
+    unfilled = [name for name in sorted(own) if has_fields and not _is_filled(connection, rows, name, of_datasets)]
+    if not (added := [*sorted(named - own), *unfilled]):
+        return rows
+    kept_rows = f"(SELECT * EXCLUDE ({', '.join(unfilled)}) FROM {rows})" if unfilled else rows
+    motion = f"SELECT dataset, scene_id, frame, {', '.join(added)} FROM motion WHERE {of_datasets}"
+    return f"(FROM {kept_rows} LEFT JOIN ({motion}) USING (dataset, scene_id, frame)) AS samples"
+
+
+def _is_filled(connection: Connection, rows: str, name: str, of_datasets: str) -> bool:
+    counts = f"SELECT dataset, count({name}) AS n FROM {rows} WHERE {of_datasets} GROUP BY ALL ORDER BY n DESC, dataset"
+    found = fetch_rows(connection, counts)
+    if found and found[0]["n"] and not found[-1]["n"]:
+        raise DrivehouseError(
+            f"{name} is a column of {found[0]['dataset']}, but in {found[-1]['dataset']} it would be that of the view "
+            "motion. Take one dataset at a time."
+        )
+    return bool(found and found[0]["n"])
 
 
 def _means_annotators_agreement(connection: Connection, of_dataset: str, selection: Selection) -> bool:

@@ -88,7 +88,7 @@ def test_a_column_keeps_its_type(lake):
     lake.annotate([{"scene_id": "000", "grade": 1}], dataset="own")
     lake.annotate([{"scene_id": "001", "grade": 0.5}], dataset="own")
     with pytest.raises(DrivehouseError, match="holds numbers, but these values are text"):
-        lake.annotate([{"scene_id": "002", "grade": "n/a"}], dataset="own")
+        lake.annotate([{"scene_id": "002", "grade": "high"}], dataset="own")
     assert value(lake, "SELECT sum(grade) FROM samples") == 6
 
 
@@ -131,3 +131,18 @@ def test_corrections_of_format_1_are_added_to(tmp_path):
     assert house.scan("annotations").select("scene_id", "value").collect().rows() == [(scene, category)]
     house.correct({scene: "undo"})
     assert house.sql("FROM hazard_corrections").is_empty()
+
+
+def test_a_missing_number_is_a_blank_however_it_is_spelt(lake, tmp_path):
+    text = "scene_id,grade,wet,hazard_seen\n000,10,TRUE,none\n001,NA,#N/A,deer\n002,9.5,None,NA\n003,NaN,,\n"
+    lake.annotate(sheet(tmp_path, text), dataset="own")
+    lake.annotate(pl.DataFrame({"scene_id": ["000", "001"], "grade": [float("nan"), 2.0]}), dataset="own")
+    found = lake.sql("SELECT DISTINCT scene_id, grade, wet, hazard_seen FROM samples ORDER BY ALL LIMIT 3").rows()
+    assert found == [("000", 10, True, "none"), ("001", 2, None, "deer"), ("002", 9.5, None, "NA")]
+
+
+def test_any_table_with_frames_exports_and_balances_by_a_tag(lake, tmp_path):
+    lake.tag("wide", dataset="own", where="lanes > 1")
+    lake.export(tmp_path / "out", "own", table="predictions", columns="path,wide", balance="wide")
+    assert dict(pl.read_parquet(tmp_path / "out" / "data")["wide"].value_counts().rows()) == {True: 4, False: 4}
+    assert lake.export(tmp_path / "again", from_manifest=tmp_path / "out").rows[0]["rows"] == 8

@@ -1,6 +1,7 @@
 """motion and events, on synthetic drives whose motion is known, and on real ones."""
 
 import numpy as np
+import polars as pl
 import pytest
 from real_files import LIGHTEMMA
 from support import needs_real_files, value
@@ -72,7 +73,11 @@ def test_one_braking_is_one_event_however_many_frames_see_it(driving):
     middles_s = [2 + (row["first_frame"] + row["last_frame"]) / 2 * options["every_s"] for row in events]
     assert middles_s == pytest.approx([18.5, 7, 12.5, 24.5, 17, 14], abs=1.5)
     assert [row["peak"] for row in events[:4]] == pytest.approx([3, 4, 4, 3.6], rel=0.15)
-    assert value(house, "SELECT count(*) FROM events(hard_brake := 0.7) WHERE scene_id = 'slowing'") == 1
+    assert house.sql("SELECT scene_id FROM events(hard_brake := -0.7) WHERE kind = 'hard_brake'")[:, 0].to_list() == [
+        "eventful",
+        "eventful",
+        "slowing",
+    ]
 
 
 def test_selections_may_name_motion_unless_a_field_has_the_name(house, tmp_path):
@@ -102,3 +107,30 @@ def test_uneven_real_keyframes_are_no_hard_braking(house):
         )
         assert around[0, 0] - around[1, 0] > 4
     assert 1 <= value(house, "SELECT count(*) FROM events() WHERE kind = 'hard_brake'") <= 5
+
+
+def test_a_braking_that_only_a_past_shows_is_an_event(house):
+    times_s = np.arange(-50, 61) / 10  # One frame a scene, as in motion forecasting.
+    x_m = np.cumsum(through((-4, 15), (-2, 7))(times_s)) / 10
+    xy = np.column_stack([x_m - x_m[50], 0 * x_m])
+    house.ingest([{"scene_id": "a", "frame": 49, "past": xy[:51], "future": xy[51:]}], name="d", rate=10)
+    assert house.sql("SELECT kind, first_frame, peak FROM events()").rows() == [
+        ("hard_brake", 49, pytest.approx(4, abs=0.05))
+    ]
+
+
+def test_another_datasets_column_does_not_hide_motion_and_y_right_turns_yaw_rate(house, tmp_path):
+    house.ingest(list(frames_of("a", lambda t: 9 + 0 * t, rate_hz=2, yaw_rate=7)), name="own_field", rate=2)
+    house.ingest(list(frames_of("b", lambda t: 5 + 0 * t, lambda t: 0.2 + 0 * t, rate_hz=2)), name="d", rate=2)
+    assert house.leaderboard("d", where="yaw_rate > 0.1").rows[0]["frames"] == 51
+    for table in ("samples", "trajectories"):
+        assert (
+            house.export(tmp_path / "a", "d", table=table, where="yaw_rate > 0.1", dry_run=True).rows[0]["rows"] == 51
+        )
+    with pytest.raises(drivehouse.DrivehouseError, match="yaw_rate is a column of own_field"):
+        house.export(tmp_path / "a", ["d", "own_field"], where="yaw_rate > 0.1")
+    with pytest.raises(drivehouse.DrivehouseError, match="motion has a column acceleration"):
+        house.tag("acceleration", dataset="d", where="true")
+    for name, rows in ({"table": {"table": "motion"}, "query": {"query": "FROM motion"}}).items():
+        house.export(tmp_path / name, "d", y_right=True, **rows)
+        assert pl.read_parquet(tmp_path / name / "data")["yaw_rate"].to_numpy() == pytest.approx(-0.2, abs=0.01)

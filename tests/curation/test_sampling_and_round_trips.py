@@ -96,3 +96,13 @@ def test_scenes_that_a_town_or_another_dataset_holds_out_stay_held_out(lake, tmp
     other.ingest(tmp_path / "out")
     other.export(tmp_path / "again", "out", where="NOT is_held_out")
     assert pl.read_parquet(tmp_path / "again" / "data")["scene_id"].to_list() == ["a"]
+
+
+def test_weights_are_not_blocked_by_those_of_an_export_that_was_ingested(lake, tmp_path):
+    lake.export(tmp_path / "a", "own", balance="lanes", weights=True)
+    lake.ingest(tmp_path / "a")
+    lake.export(tmp_path / "b", "own", balance="lanes", weights=True)
+    lake.export(tmp_path / "c", from_manifest=tmp_path / "a")
+    assert pl.read_parquet(tmp_path / "b" / "data").equals(pl.read_parquet(tmp_path / "a" / "data"))
+    with pytest.raises(DrivehouseError, match="adds a column weight"):
+        lake.export(tmp_path / "d", "a", balance="lanes", weights=True)

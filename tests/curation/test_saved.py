@@ -104,3 +104,10 @@ def test_a_strangers_definitions_reach_no_file_and_change_no_built_in(lake, tmp_
         assert ("v0",) not in stock.execute("SHOW TABLES").fetchall()
     assert lake.sql("SELECT sqrt(4), count(*) FROM samples").rows() == [(2, 40)]
     assert not (tmp_path / "written.csv").exists()
+
+
+def test_a_metrics_arguments_go_by_their_names(lake):
+    lake.sql("/* Signed. */ CREATE MACRO overshoot(future, path) AS path.x[-1] - future.x[-1]", save=True)
+    expected = (drives().guessed(1).xy - drives().xy)[28:, -1, 0].mean()
+    row = lake.leaderboard("own", model="m", split="val", metric="overshoot").rows[0]
+    assert row["overshoot"] == pytest.approx(expected, abs=1e-4)

@@ -21,7 +21,7 @@ from drivehouse.warehouse.store.snapshot import Saved
 MAX_SQL_CHARACTERS = 100_000
 _NAME = r"[a-z][a-z0-9_]{0,62}"
 _STATEMENT = re.compile(
-    r"""(?:\s|--[^\n]*\n)*CREATE\s+(?P<replaces>OR\s+REPLACE\s+)?(?P<kind>VIEW|MACRO|FUNCTION)\s+"?(?P<name>[^\s("]+)"?\s*
+    r"""(?:\s|--[^\n]*\n|/\*(?:(?!\*/).)*\*/)*CREATE\s+(?P<replaces>OR\s+REPLACE\s+)?(?P<kind>VIEW|MACRO|FUNCTION)\s+"?(?P<name>[^\s("]+)"?\s*
     (?:\((?P<parameters>.*?)\)\s*)?AS\b\s*(?P<is_table>TABLE\b)?(?P<body>.*?)[\s;]*""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )

@@ -29,8 +29,10 @@ def saved_metrics(session: Session, asked: tuple[str, ...]) -> dict[str, Metric]
             raise DrivehouseError(f"A leaderboard has a column {name} already. Save the macro under another name.")
         if name in asked and (fault := session.fault_of_saved(name)):
             raise DrivehouseError(f"The saved macro {name} no longer works. {fault}")
+        first, second = (each.strip().lower() for each in saved.parameters.split(",")[:2])
+        arguments = "_future, _path" if first == "future" or second == "path" else "_path, _future"
         about = "Your saved macro, of the mode that ade takes. Lower counts as better."
-        metrics[name] = Metric(name, "", about, partial(_values, session.connection, name))
+        metrics[name] = Metric(name, "", about, partial(_values, session.connection, name, arguments))
     return metrics
 
 
@@ -45,7 +47,7 @@ def _paths(times_s: Array, points: Points) -> pa.StructArray:
     )
 
 
-def _values(connection: duckdb.DuckDBPyConnection, name: str, forecasts: Forecasts) -> Array:
+def _values(connection: duckdb.DuckDBPyConnection, name: str, arguments: str, forecasts: Forecasts) -> Array:
     modes = forecasts.predicted.x_m.shape[1] if forecasts.probabilities is None else 1
     predicted = Points(*(each[:, :modes] for each in forecasts.predicted))
     truth = Points(*(np.broadcast_to(each[:, None], predicted.x_m.shape) for each in forecasts.truth))
@@ -57,7 +59,7 @@ def _values(connection: duckdb.DuckDBPyConnection, name: str, forecasts: Forecas
     try:
         with connection.cursor() as cursor:  # Parts are scored in several threads.
             cursor.register("_paths", table)
-            sql = f"SELECT coalesce({quote_name(name)}(_path, _future)::DOUBLE, 'nan') AS v FROM _paths ORDER BY _row"
+            sql = f"SELECT coalesce({quote_name(name)}({arguments})::DOUBLE, 'nan') AS v FROM _paths ORDER BY _row"
             values = np.asarray(cursor.execute(sql).fetchnumpy()["v"])
     except duckdb.Error as error:
         raise DrivehouseError(f"--metric {name} must give a number for (path, future). {error}") from None

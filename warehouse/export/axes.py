@@ -15,7 +15,7 @@ from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.exported_relation import ExportedRelation
 from drivehouse.warehouse.schema import TABLES
 
-_LATERAL = {"y", "heading"}
+_LATERAL, _YAW_RATE = {"y", "heading"}, "yaw_rate"
 # The views whose own y and heading are in the ego frame. In a stored table, they are in the world's.
 _EGO_POINTS = {"waypoints", "neighbours"}
 _WORLD_TABLES = {table.name for table in TABLES.values() if any(column.name == "y" for column in table.columns)}
@@ -40,6 +40,7 @@ def _is_series(kind: pa.DataType) -> bool:
 class Mirror:
     has_waypoints: bool  # Plain numbers named y and heading are points of a path.
     has_unpacked_paths: bool  # Lists named y and heading are a path's, as from `future.*`.
+    has_motion: bool = False  # A number named yaw_rate is that of the view motion.
 
     def apply(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         columns = [self._mirrored(batch.column(i), field, False) for i, field in enumerate(batch.schema)]
@@ -52,6 +53,8 @@ class Mirror:
         return any(self.reaches(child, _is_path(field.type)) for child in inner)
 
     def _is_lateral(self, field: pa.Field, is_in_path: bool) -> bool:
+        if field.name.lower() == _YAW_RATE:
+            return self.has_motion and bool(pa.types.is_floating(field.type))
         if field.name.lower() not in _LATERAL:
             return False
         if _is_series(field.type):
@@ -85,17 +88,20 @@ def _is_path(kind: pa.DataType) -> bool:
 def plan_mirror(session: Session, relation: ExportedRelation, columns: list[str]) -> Mirror:
     """Refuse a query whose y values cannot all be found again, since the manifest would state the wrong axes."""
     if relation.table:
-        return Mirror(has_waypoints=relation.table in _EGO_POINTS, has_unpacked_paths=False)
+        return Mirror(relation.table in _EGO_POINTS, has_unpacked_paths=False, has_motion=relation.table == "motion")
     texts = [relation.sql, *map(select_of, session.used_saved())]
     tree = list(nodes([json.loads(fetch_value(session, "SELECT json_serialize_sql(?)", [text])) for text in texts]))
     words = {word for node in tree for word in _names(node)}
     reads_ego, reads_world = bool(words & _EGO_FRAME_WORDS), bool(words & _WORLD_TABLES)
-    mirror = Mirror(bool(words & _EGO_POINTS), reads_ego or not reads_world)
+    mirror = Mirror(bool(words & _EGO_POINTS), reads_ego or not reads_world, "motion" in words)
     with session.explaining_errors():
         schema = session.relation(f"FROM {relation.name} LIMIT 0").to_arrow_reader().schema
     reached = [name for name in columns if mirror.reaches(schema.field(name))]
     is_mixed = reads_world and not all(reads_ego and Mirror(False, False).reaches(schema.field(n)) for n in reached)
-    is_reworked = any(_reworks_y(item) for node in tree for item in node.get("select_list", []))
+    items = [item for node in tree for item in node.get("select_list", [])]
+    is_reworked = any(_reworks(item, _LATERAL) for item in items)
+    if mirror.has_motion and any(_reworks(item, {_YAW_RATE}) for item in items):
+        raise DrivehouseError("--y-right negates motion's yaw_rate, so select it as it is, under its own name.")
     # Tables and subqueries are the nodes that can be sampled. Their names stand for whole rows.
     rows = {node[key].lower() for node in tree if "sample" in node for key in ("alias", "table_name") if key in node}
     is_hidden = any(_may_hide_y(node, rows) for node in tree) or (reads_ego and not reached)
@@ -127,8 +133,8 @@ def _may_hide_y(node: dict[str, Any], rows: set[str]) -> bool:
     return bool(renames or renames_pattern or converts_path or node.get("type") == "PIVOT")
 
 
-def _reworks_y(item: dict[str, Any]) -> bool:
-    """Whether an item of a select list uses y or heading other than by passing it on under its own name."""
+def _reworks(item: dict[str, Any], names: set[str]) -> bool:
+    """Whether an item of a select list uses one of `names` other than by passing it on as it is."""
     if item["class"] == "COLUMN_REF" and item["alias"].lower() in ("", item["column_names"][-1].lower()):
         return False
-    return any(_names(node) & _LATERAL for node in nodes(item))
+    return any(_names(node) & names for node in nodes(item))

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from drivehouse.queries.errors import DrivehouseError
-from drivehouse.queries.evaluation.selection import named_motion
+from drivehouse.queries.evaluation.selection import with_motion
 from drivehouse.queries.sqltext import expression, fetch_rows, fetch_value, literal, quote_name
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.exported_relation import FRAME_KEY, ExportedRelation
@@ -71,20 +71,20 @@ def choose_rows(session: Session, relation: ExportedRelation, options: ExportOpt
 
 
 def filterable(session: Session, relation: ExportedRelation, scenes: str, options: ExportOptions) -> str:
-    """The relation as --where sees it: with its scenes' columns, and those of samples that the filter names."""
+    """The relation as --where sees it: with its scenes' columns, and those of samples that the options name."""
     rows = _with_scenes(relation, scenes, options)
-    if options.where and relation.table not in (None, "samples") and len(relation.columns(FRAME_KEY)) == len(FRAME_KEY):
-        named = set(re.findall(r"\w+", options.where.lower())) - {
-            *relation.scene_columns,
-            *map(str.lower, relation.types),
-        }
+    has_frames = len(relation.columns(FRAME_KEY)) == len(FRAME_KEY)
+    asked = {name.lower() for name in (*options.columns, *options.balance, options.group_by or "")}
+    named = set(re.findall(r"\w+", (options.where or "").lower())) | asked.intersection(relation.field_columns)
+    if named and has_frames and relation.table not in (None, "samples"):
+        named -= {*relation.scene_columns, *map(str.lower, relation.types)}
         of_samples = (row["column_name"] for row in fetch_rows(session, "DESCRIBE samples"))
         if added := [quote_name(name) for name in of_samples if name in named]:
             key = ", ".join(FRAME_KEY)
             rows = f"FROM ({rows}) LEFT JOIN (SELECT {key}, {', '.join(added)} FROM samples) USING ({key})"
-    has_frames = len(relation.columns(FRAME_KEY)) == len(FRAME_KEY)
-    if options.where and has_frames and (motion := named_motion(session, options.where, f"({rows})")):
-        rows = f"FROM ({rows}) LEFT JOIN ({motion} WHERE {_is_named(options)}) USING ({', '.join(FRAME_KEY)})"
+    if options.where and has_frames:
+        has_fields = relation.table not in (None, "motion")
+        rows = f"FROM {with_motion(session, options.where, f'({rows})', _is_named(options), has_fields=has_fields)}"
     return f"({rows}) AS {quote_name(relation.table or 'selected')}"
 
 

@@ -7,6 +7,7 @@ from drivehouse.queries.definitions import definition_names, load_definition
 from drivehouse.queries.errors import DrivehouseError, unknown_name
 from drivehouse.queries.sqltext import fetch_rows, quote_text
 from drivehouse.warehouse.engine.fact_views import DATASETS
+from drivehouse.warehouse.engine.field_columns import field_columns
 from drivehouse.warehouse.engine.model_views import MODEL_VIEWS
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.options import ExportOptions
@@ -24,6 +25,7 @@ class ExportedRelation:
     table: str | None  # None for a query.
     sql: str
     types: dict[str, str]  # By column, in order.
+    field_columns: tuple[str, ...] = ()  # The tags, annotations and fields of samples that its frames may be given.
 
     def column(self, name: str) -> str | None:
         """The column's own spelling: SQL ignores letter case."""
@@ -45,9 +47,9 @@ class ExportedRelation:
     def resolve(self, name: str, option: str) -> str:
         if found := self.column(name):
             return found
-        if name.lower() in self.scene_columns:
+        if name.lower() in (*self.scene_columns, *self.field_columns):
             return name.lower()
-        raise unknown_name(f"column for {option}", name, [*self.types, *self.scene_columns])
+        raise unknown_name(f"column for {option}", name, {*self.types, *self.scene_columns, *self.field_columns})
 
     def output_columns(self, options: ExportOptions) -> list[str]:
         """The key is always written: the check of the files and a later --exclude depend on it."""
@@ -71,7 +73,9 @@ def open_relation(session: Session, options: ExportOptions) -> ExportedRelation:
         # query() takes one SELECT and nothing else, which matters when the text comes from someone's manifest.
         session.connection.execute(f"CREATE OR REPLACE TEMP VIEW {_VIEW} AS FROM query({quote_text(sql)})")
     described = fetch_rows(session, f"DESCRIBE {_VIEW}")
-    relation = ExportedRelation(_VIEW, table, sql, {row["column_name"]: row["column_type"] for row in described})
+    types = {row["column_name"]: row["column_type"] for row in described}
+    fields = tuple(field_columns(session.snapshot)) if table and types.keys() >= set(FRAME_KEY) else ()
+    relation = ExportedRelation(_VIEW, table, sql, types, fields)
     for name in relation.types:
         if name.lower() == "rowid" or name.lower().startswith("_export_"):
             raise DrivehouseError(f"The column name {name} is reserved. Rename it with AS in a --query.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.sqltext import Row, fetch_rows
+from drivehouse.warehouse.engine.field_columns import field_columns
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export import counts, guards, images
 from drivehouse.warehouse.export.axes import Mirror, plan_mirror
@@ -49,9 +50,12 @@ def plan_export(
     """
     relation = open_relation(session, options)
     columns = [name for name in relation.output_columns(options) if name in only_columns or not only_columns]
-    if options.weights and relation.column(WEIGHT):
-        raise DrivehouseError(f"--weights adds a column {WEIGHT}, which the rows have. Rename theirs in a --query.")
     balance = [relation.resolve(name, "--balance") for name in options.balance]
+    if options.weights:
+        if relation.table == "samples" and (only_columns or not _has_own_weight(session, options)):
+            columns = [name for name in columns if name != WEIGHT]  # It is another dataset's, or was added since.
+        if WEIGHT in (*columns, *balance) or (relation.column(WEIGHT) and not relation.unique_key):
+            raise DrivehouseError(f"--weights adds a column {WEIGHT}, which the rows have. Rename theirs in a --query.")
     mirror = plan_mirror(session, relation, columns) if options.y_right else None
     consulted = relation.columns(("image", "image_dataset") if options.images else ())
     classes = counts.class_columns(columns, balance)
@@ -76,6 +80,11 @@ def plan_export(
     datasets = _credited(chosen, sizes, rows)
     columns += [WEIGHT] * options.weights
     return Plan(options, chosen, sizes, rows, columns, key, mirror, splits, class_counts, excluded, datasets, unsampled)
+
+
+def _has_own_weight(session: Session, options: ExportOptions) -> bool:
+    column = field_columns(session.snapshot).get(WEIGHT)
+    return bool(column and {*column.keys, *column.annotations}.intersection(options.dataset))
 
 
 def _credited(chosen: ChosenRows, sizes: str, rows: str) -> list[Dataset]:

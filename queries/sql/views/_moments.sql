@@ -1,4 +1,5 @@
 -- Each scene's motion as one series in time: a frame gives the moments of its path up to where the next frame's begin.
+-- Its past gives those that no earlier frame has seen.
 CREATE VIEW _moments AS
 WITH steps AS (
     SELECT dataset, scene_id, frame, time_s, frame - lag(frame) OVER (PARTITION BY dataset, scene_id ORDER BY frame) AS step
@@ -14,26 +15,30 @@ clocks AS (
 paths AS (
     SELECT
         dataset, scene_id, frame, time_s,
-        coalesce(past.t, [0]) || future.t AS ts, coalesce(past.x, [0]) || future.x AS xs,
-        coalesce(past.y, [0]) || future.y AS ys
+        list_concat(coalesce(past.t, [0]), future.t) AS ts, list_concat(coalesce(past.x, [0]), future.x) AS xs,
+        list_concat(coalesce(past.y, [0]), future.y) AS ys
     FROM trajectories
     JOIN clocks USING (dataset, scene_id, frame)
 ),
 motions AS (
-    SELECT dataset, scene_id, frame, time_s, list_filter(_motions(ts, xs, ys), lambda _m: _m.t > -0.25) AS ahead FROM paths
+    SELECT dataset, scene_id, frame, time_s, _motions(ts, xs, ys) AS seen FROM paths
 ),
 moments AS (
-    SELECT dataset, scene_id, frame, time_s, next_s, unnest(ahead, recursive := true)
+    SELECT dataset, scene_id, frame, time_s, seen_until_s, next_s, unnest(seen, recursive := true)
     FROM (
-        SELECT *, lead(time_s + ahead[1].t) OVER (PARTITION BY dataset, scene_id ORDER BY frame) AS next_s
+        SELECT
+            *,
+            lag(time_s + seen[-1].t) OVER by_frame AS seen_until_s,
+            lead(time_s + list_filter(seen, lambda _m: _m.t > -0.25)[1].t IGNORE NULLS) OVER by_frame AS next_s
         FROM motions
-        WHERE len(ahead) > 0
+        WHERE len(seen) > 0
+        WINDOW by_frame AS (PARTITION BY dataset, scene_id ORDER BY frame)
     )
 ),
 series AS (
     SELECT *, time_s + t - lag(time_s + t) OVER (PARTITION BY dataset, scene_id ORDER BY frame, t) AS pause_s
     FROM moments
-    WHERE coalesce(time_s + t < next_s - 0.001, true)
+    WHERE coalesce(time_s + t < next_s - 0.001, true) AND (t > -0.25 OR coalesce(time_s + t > seen_until_s + 0.001, true))
 )
 SELECT
     dataset, scene_id, frame, speed, acceleration, abs(yaw_rate) * speed AS lateral_acceleration,

@@ -1,7 +1,7 @@
--- One row per episode within a scene, however many frames see it. The first three thresholds are in m/s².
+-- One row per episode within a scene, however many frames see it. The first three thresholds are in m/s², of either sign.
 -- A stop goes from over `moving` to under `standing`, both in m/s, and a start the other way.
 --   kind: hard_brake, hard_acceleration, sharp_turn, stop or start.
---   first_frame: The frame at which it begins; between frames, or after the last, the one that has it ahead.
+--   first_frame: The frame at which it begins; between frames, the one that has it ahead or, if none has, in its past.
 --   last_frame: Likewise, where it ends.
 --   peak: Its greatest deceleration, acceleration or, in a turn, lateral acceleration, in m/s².
 CREATE MACRO events(
@@ -12,9 +12,9 @@ WITH moments AS MATERIALIZED (
 ),
 measured AS (
     SELECT dataset, scene_id, frame, stretch, place, unnest([
-        {kind: 'hard_brake', size: -acceleration, threshold: hard_brake::DOUBLE},
-        {kind: 'hard_acceleration', size: acceleration, threshold: hard_acceleration::DOUBLE},
-        {kind: 'sharp_turn', size: lateral_acceleration, threshold: sharp_turn::DOUBLE}
+        {kind: 'hard_brake', size: -acceleration, threshold: abs(hard_brake::DOUBLE)},
+        {kind: 'hard_acceleration', size: acceleration, threshold: abs(hard_acceleration::DOUBLE)},
+        {kind: 'sharp_turn', size: lateral_acceleration, threshold: abs(sharp_turn::DOUBLE)}
     ], recursive := true)
     FROM moments
 ),
