@@ -85,7 +85,8 @@ def _read(manifest: Manifest, parts: dict[Path, str], credit: Credit, is_mixed: 
             frames.append(pa.table(key | {name: columns[name] for name in FRAME_FIELDS if name in columns}))
             fields.add(Batch(str(part), "row", np.arange(len(rows)) + 1, columns), ())
     if not shapes:
-        raise InputError(next(iter(parts)), "no row of this export has a future")
+        advice = 'Export again without it, or with --where "future IS NOT NULL".' * is_mixed
+        raise InputError(next(iter(parts)).parent.parent, f"no row of {dataset} has a future. {advice}".strip())
     whole = pa.concat_tables(frames)
     sink.write("frames", {name: whole[name] for name in whole.column_names} | {"extra": fields.as_json()})
     own_scenes = _scenes(pa.concat_tables(scenes), manifest.source_splits.get(dataset, {}))

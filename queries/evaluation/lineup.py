@@ -124,6 +124,7 @@ class Lineup:
     def _require_separate_runs(self) -> None:
         """Ten checkpoints of three runs would pass for thirty runs, and prove far too much."""
         seen: dict[tuple[str, str], str] = {}
+        by_fields: dict[frozenset[tuple[str, object]], str] = {}
         chosen = {model for model, _ in self.choice.chosen} if self.choice else set()
         for model in (model for model in self.models if model in self._fields and model not in chosen):
             fields = self._fields[model]
@@ -138,6 +139,11 @@ class Lineup:
                     f"{other} and {model} cannot be grouped: they are checkpoints of one run. Add --best {field} to "
                     f"choose each run's best on the validation split, or --group {field} for a row each; or choose "
                     f"with --model. The values of {field}: {listed(values, 30)}."
+                )
+            if "seed" in fields and (twin := by_fields.setdefault(frozenset(fields.items()), model)) != model:
+                raise DrivehouseError(
+                    f"{twin} and {model} cannot be grouped: they agree in their seed and all other fields, so one run "
+                    "would count twice. Leave one out with --model, or tell them apart with `submit --set`."
                 )
 
     def items(self) -> str:

@@ -86,6 +86,9 @@ def test_several_datasets_return_with_their_scores_and_need_no_option(demo, hous
         rows = [row | {"dataset": name} for row in house.leaderboard(f"mix_{name}").rows]
         assert rows == demo.leaderboard(name, task="trajectory").rows
     assert {row["dataset"] for row in house.submit(tmp_path / "plans", dataset="mix_us_eval").rows} == {"mix_us_eval"}
+    demo.export(tmp_path / "pathless", ["us_eval", "psi"])
+    with pytest.raises(DrivehouseError, match="no row of psi has a future"):
+        house.ingest(tmp_path / "pathless")
 
 
 def test_scenes_that_a_town_or_another_dataset_holds_out_stay_held_out(lake, tmp_path):

@@ -111,6 +111,13 @@ def test_fields_outlast_a_new_submission_and_stay_text(own_lab):
             own_lab.leaderboard("d", group="method", model="a/0/*", best=best)
 
 
+def test_one_run_under_two_names_is_not_two_runs(own_lab):
+    fields = {"method": "a", "seed": 0, "step": 100, "lr": 1e-4}
+    own_lab.submit(output(1, 1), model="final", dataset="d", rate=2, set=fields)
+    with pytest.raises(DrivehouseError, match="one run would count twice"):
+        own_lab.leaderboard("d", group="method", model=["a/*/100", "final"])
+
+
 def test_a_pattern_never_replaces_another_methods_runs(lab):
     pattern = lab.store.root.parent / PATTERN
     with pytest.raises(DrivehouseError, match=r"whose lr is 0.0001, not 0.5.*\{lr\}/\{method\}/\{seed\}/\{step\}"):
