@@ -143,7 +143,8 @@ def test_true_headings_pass_unwrapped_noisy_or_in_reverse():
         (circle().rename({"x": "lon"}), {"map": {"x": "lon"}}, "in metres"),
         (circle(), {"rate": 20}, "do not apply to a pose log"),
         (circle(), {"future": 0.3}, "multiple"),
-        (circle().rename({"time_s": "t"}), {"every": 1}, "--map time_s=t"),
+        (circle().rename({"time_s": "t"}), {}, "--map time_s=THEIRS"),
+        (circle().rename({"time_s": "t"}).with_columns(scene_id=1), {"every": 1}, "--map time_s=t"),
     ],
 )
 def test_mistakes_are_named(house, tmp_path, log, options, cause):

@@ -19,11 +19,11 @@ class Point(msgspec.Struct, gc=False):
     y: Finite
 
 
-Line = Annotated[list[Point], msgspec.Meta(min_length=2)]
+Line = Annotated[list[Point], msgspec.Meta(min_length=1)]
 
 
 class Area(msgspec.Struct):
-    area_boundary: Annotated[list[Point], msgspec.Meta(min_length=3)]
+    area_boundary: Line
 
 
 class Lane(msgspec.Struct):

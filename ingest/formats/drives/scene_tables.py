@@ -46,8 +46,8 @@ def _checked(table: pa.Table, schema: pa.Schema) -> pa.Table:
         except pa.ArrowException:
             raise BadValueError(f"field {field.name}: expected {field.type}, got {column.type}") from None
         is_float = field.type == pa.float64()
-        if not field.nullable and (column.null_count or (is_float and not np.isfinite(column.to_numpy()).all())):
-            raise BadValueError(f"field {field.name}: a value is missing or not finite")
+        if not field.nullable and (column.null_count or (is_float and not (np.abs(column.to_numpy()) < 1e15).all())):
+            raise BadValueError(f"field {field.name}: a value is missing, or is not a finite number")
         columns.append(column)
     return pa.table(columns, names=schema.names).combine_chunks()
 

@@ -41,7 +41,7 @@ def is_pose_log(data: Any, renames: Mapping[str, str]) -> bool:
             clock = next((name for name in CLOCKS if name in batch.columns), None)
             if not holds_points(batch, Fields(OWN_FIELDS, "future")):
                 return False
-            if not (batch.names_of("t") or batch.names_of("step")):
+            if not (batch.names_of("scene_id") and (batch.names_of("t") or batch.names_of("step"))):
                 return bool(clock or batch.names_of("heading") or "qw" in batch.columns)
             return clock is not None and 2 * len(scalars(batch.columns[clock])[0].unique()) > max(len(batch), 2)
     return False

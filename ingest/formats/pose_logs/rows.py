@@ -38,8 +38,8 @@ def poses_of(batch: Batch, default_scene: str, conventions: Conventions, reject:
     if clock is None:
         raise InputError(
             batch.origin,
-            f"a pose log needs its times, as {', '.join(CLOCKS)}; a path with one row per point needs t. So far, "
-            + missing_field("time_s", batch.columns),
+            f"{missing_field('time_s', batch.columns)}. A pose log needs one of {', '.join(CLOCKS)}; paths with one "
+            "row per point need scene_id and t",
         )
     is_3d = all(name in batch.columns for name in _QUATERNION)
     for name in ("x", "y", *(() if is_3d else ("heading",))):
