@@ -45,6 +45,10 @@ def path_inside(root: Path, reference: str) -> Path:
     return path
 
 
+def image_archives(root: Path) -> list[Path]:
+    return sorted(root.glob("camera/*.zip"))
+
+
 class ImageReader:
     """Reads one source's images. Keep it open across frames: it remembers zip listings and video positions."""
 
@@ -81,25 +85,43 @@ class ImageReader:
         # A Git LFS pointer has an image's name and none of its bytes.
         return data if data and data.startswith(_IMAGE_SIGNATURES) else None
 
+    def has(self, reference: str) -> bool:
+        """Whether its file is there. Nothing is read or decoded, so it may still be unreadable."""
+        try:
+            if video_frame := _VIDEO_FRAME.fullmatch(reference):
+                video = relative_reference(video_frame[1])
+                return bool(self._find_file(video, *_extracted_frames(video, int(video_frame[2]))))
+            file = self._find_file(reference, f"camera/{relative_reference(reference)}")
+            return bool(file) or _tail(reference) in self._listing()
+        except (OutsideSourceError, OSError, zipfile.BadZipFile):
+            return False
+
     def _read_file(self, *candidates: str) -> bytes | None:
+        path = self._find_file(*candidates)
+        return path.read_bytes() if path else None
+
+    def _find_file(self, *candidates: str) -> Path | None:
         for candidate in candidates:
             with suppress(OutsideSourceError):
                 path = path_inside(self._root, candidate)
                 if path.is_file() and path.stat().st_size <= MAX_IMAGE_BYTES:
-                    return path.read_bytes()
+                    return path
         return None
 
-    def _read_member(self, reference: str) -> bytes | None:
+    def _listing(self) -> dict[str, tuple[zipfile.ZipFile, zipfile.ZipInfo]]:
         if self._members is None:
             self._members = {}
-            for path in sorted(self._root.glob("camera/*.zip")):
+            for path in image_archives(self._root):
                 if zipfile.is_zipfile(path_inside(self._root, f"camera/{path.name}")):
                     self._archives.append(zipfile.ZipFile(path))
             for archive in self._archives:
                 self._members |= {_tail(member.filename): (archive, member) for member in archive.infolist()}
-        if _tail(reference) not in self._members:
+        return self._members
+
+    def _read_member(self, reference: str) -> bytes | None:
+        if _tail(reference) not in self._listing():
             return None
-        archive, member = self._members[_tail(reference)]
+        archive, member = self._listing()[_tail(reference)]
         return archive.read(member) if member.file_size <= MAX_IMAGE_BYTES else None
 
     def _read_video_frame(self, path: Path, index: int) -> bytes | None:
