@@ -218,13 +218,18 @@ def paired_sql(items: str, column: str, a: str, b: str) -> str:
     return given(report_sql("paired_items"), a=of_a, b=of_b)
 
 
+def group_means_sql(items: str, column: str, a: str, b: str, runs_of_a: Sequence[str]) -> str:
+    """From the items of two groups' runs, those of two models named `a` and `b`: the means over their runs."""
+    side = f"CASE WHEN model IN {literal(list(runs_of_a))} THEN {literal(a)} ELSE {literal(b)} END"
+    runs = f"SELECT *, {side} AS side, {quote_name(column)}::DOUBLE AS run_value FROM ({items})"
+    return f"SELECT *, mean AS {quote_name(column)} FROM ({given(report_sql('mean_items'), runs=runs)})"
+
+
 def _regressions(lineup: Lineup, items: str, rankings: Sequence[str]) -> list[Row]:
     """Within each ranking, the items on which A is worst against B."""
     scoring, figure, (a, b) = lineup.scoring, lineup.scoring.figures[0], lineup.named
     if scoring.rules.group:
-        side = f"CASE WHEN model IN {literal(lineup.runs_of(a))} THEN {literal(a)} ELSE {literal(b)} END"
-        runs = f"SELECT *, {side} AS side, {quote_name(figure.column)}::DOUBLE AS run_value FROM ({items})"
-        items = f"SELECT *, mean AS {quote_name(figure.column)} FROM ({given(report_sql('mean_items'), runs=runs)})"
+        items = group_means_sql(items, figure.column, a, b, lineup.runs_of(a))
     loss = "difference" if figure.less_is_better else "-difference"
     worst = fetch_rows(
         scoring.warehouse,
