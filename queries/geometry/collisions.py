@@ -10,6 +10,7 @@ from drivehouse.queries.geometry.ragged import Array, Bounds, Lines
 # As in the macro _track_step.
 _TOLERANCE_S, _MAX_HOLE_S = 0.001, 0.25
 _TURNING_STEP_M = 0.3  # Less than this from where it last turned is the jitter of standing.
+_TIMES_PER_PIECE = 12
 _REVERSING = np.cos(np.radians(135))
 
 
@@ -49,6 +50,17 @@ class Boxes:
     centres_m: Array  # (paths, times)
     facings: Array  # (paths, times)
 
+    def in_pieces(self) -> tuple["Boxes", int]:
+        """Each path as several short ones, and how many. The last is filled up with its last box."""
+        times = self.times_s.shape[1]
+        each = -(-times // _TIMES_PER_PIECE)
+        columns = np.arange(each * _TIMES_PER_PIECE).clip(max=times - 1)
+        of_paths = (values.repeat(each) for values in (self.scenes, self.own_tracks, self.sizes_m))
+        of_times = (
+            values[:, columns].reshape(-1, _TIMES_PER_PIECE) for values in (self.times_s, self.centres_m, self.facings)
+        )
+        return Boxes(*of_paths, *of_times), each
+
 
 @dataclass(frozen=True)
 class Tracks:
@@ -70,9 +82,16 @@ class Tracks:
 
     def collide(self, boxes: Boxes) -> Array:
         """(paths,): whether the box overlaps another agent's at one of its times."""
-        paths, tracks, reach_m = self._candidates(boxes)
-        if not len(paths):
-            return np.zeros(len(boxes.scenes), bool)
+        # Few tracks come near a path, and those only near a piece of it.
+        paths, tracks, _ = self._candidates(boxes, *self.lines.of_scenes(boxes.scenes))
+        pieces, each = boxes.in_pieces()
+        pairs = (paths[:, None] * each + np.arange(each)).ravel(), tracks.repeat(each)
+        return (
+            np.bincount(self._hits(pieces, *self._candidates(pieces, *pairs)) // each, minlength=len(boxes.scenes)) > 0
+        )
+
+    def _hits(self, boxes: Boxes, paths: Array, tracks: Array, reach_m: Array) -> Array:
+        """The path of each overlap."""
         first_s, last_s, shift_s = (each[tracks, None] for each in self._spans_s)
         times_s = boxes.times_s[paths]
         clock_s = times_s.clip(first_s, last_s) + shift_s
@@ -93,17 +112,17 @@ class Tracks:
             np.exp(1j * np.angle(facing)),
             self.sizes_m[tracks],
         )
-        return np.bincount(paths[is_hit], minlength=len(boxes.scenes)) > 0
+        return np.asarray(paths[is_hit])
 
-    def _candidates(self, boxes: Boxes) -> tuple[Array, Array, Array]:
-        """The pairs of a path and a track that come near each other, and how near their centres must be to touch."""
-        paths, tracks = self.lines.of_scenes(boxes.scenes)
-        reach_m = (np.abs(boxes.sizes_m)[paths] + np.abs(self.sizes_m[tracks])) / 2
+    def _candidates(self, boxes: Boxes, paths: Array, tracks: Array) -> tuple[Array, Array, Array]:
+        """Those pairs of a path and a track that come near each other, and how near their centres must be to touch."""
         first_s, last_s, _ = self._spans_s
-        is_near = (
+        is_there = (
             (tracks != boxes.own_tracks[paths])
             & (first_s[tracks] <= boxes.times_s[paths, -1] + _TOLERANCE_S)
             & (last_s[tracks] >= boxes.times_s[paths, 0] - _TOLERANCE_S)
-            & Bounds.of_rows(boxes.centres_m).near(paths, self.lines.bounds, tracks, reach_m)
         )
+        paths, tracks = paths[is_there], tracks[is_there]
+        reach_m = (np.abs(boxes.sizes_m)[paths] + np.abs(self.sizes_m[tracks])) / 2
+        is_near = Bounds.of_rows(boxes.centres_m).near(paths, self.lines.bounds, tracks, reach_m)
         return paths[is_near], tracks[is_near], reach_m[is_near]

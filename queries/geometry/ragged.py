@@ -19,12 +19,13 @@ def members(starts: Array, stops: Array) -> tuple[Array, Array]:
 
 def list_offsets(column: Any) -> Array:
     """Of an Arrow column of lists."""
-    lengths = column.combine_chunks().value_lengths().fill_null(0).to_numpy()
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    lengths = (chunk.value_lengths().fill_null(0).to_numpy() for chunk in column.chunks)
+    return np.cumsum(np.concatenate([[0], *lengths]), dtype=np.int64)
 
 
 def list_values(column: Any) -> Array:
-    return np.asarray(column.combine_chunks().flatten().to_numpy(zero_copy_only=False))
+    parts = [chunk.flatten().to_numpy(zero_copy_only=False) for chunk in column.chunks if len(chunk)]
+    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0), *parts])
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class Bounds:
 
     def near(self, own: Array, other: "Bounds", others: Array, margin: Array | float = 0) -> Array:
         """For pairs of one of these and one of the other's."""
-        is_near = (self.low[:, own] <= other.high[:, others] + margin) & (
-            other.low[:, others] <= self.high[:, own] + margin
+        is_near = (self.low.take(own, 1) <= other.high.take(others, 1) + margin) & (
+            other.low.take(others, 1) <= self.high.take(own, 1) + margin
         )
         return np.asarray(is_near[0] & is_near[1])
 

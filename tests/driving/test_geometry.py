@@ -63,6 +63,7 @@ def test_an_agent_is_absent_before_after_and_in_a_hole_of_its_track():
     none, ones = np.zeros(6, int), np.ones((6, 1), complex)
     hits = tracks.collide(Boxes(none, none - 1, none + 4 + 2j, times_s, ones, ones))
     assert list(hits) == [False, True, True, False, True, False]
+    assert not tracks.collide(Boxes(none, none - 1, none + 4 + 2j, times_s, 99 * ones, ones)).any()
 
 
 # A road along x, in two areas, that the map cuts off at x = -50 and that ends at a crossroad, cut off at y = ±30.
