@@ -3,6 +3,7 @@
 --   n_annotators: Annotators of this frame, whether or not they have labelled it yet. A generated label counts as one.
 --   n_labelled: Those who have.
 --   agreement: Votes for the commonest label / n_annotators.
+--   agreement_among_voters: Votes for the commonest label / n_labelled; NULL with no votes.
 --   p_cross: Votes for cross / n_labelled; NULL for other tasks.
 CREATE VIEW intent_votes AS
 WITH tallies AS (
@@ -29,5 +30,6 @@ SELECT
     n_annotators,
     n_labelled,
     top_votes / n_annotators AS agreement,
-    CASE WHEN task = 'crossing' AND n_labelled > 0 THEN cross_votes / n_labelled END AS p_cross
+    CASE WHEN task = 'crossing' AND n_labelled > 0 THEN cross_votes / n_labelled END AS p_cross,
+    CASE WHEN n_labelled > 0 THEN top_votes / n_labelled END AS agreement_among_voters
 FROM totals;
