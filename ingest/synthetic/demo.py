@@ -1,6 +1,7 @@
 """The demo: synthetic sources and models, written into the warehouse and loaded like real ones."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from drivehouse.ingest.running.executors import Placement
@@ -69,8 +70,9 @@ def write_sources(folder: Path, scale: float = 1, seed: int = 0) -> None:
 
     routes = scaled(96, 6)
     counterfactual.write(folder / "counterfactual", scenes=scaled(24, 8), seed=seed)
-    evaluation.write(folder / "de_eval", records=scaled(1200, 30), images=scaled(150, 4), seed=seed)
-    evaluation.write(folder / "us_eval", country="US", records=scaled(600, 30), images=scaled(20, 2), seed=seed)
+    write_set = partial(evaluation.write, images=scaled(20, 4), pictures_notable=True, seed=seed)
+    write_set(folder / "de_eval", records=scaled(1200, 30))
+    write_set(folder / "us_eval", country="US", records=scaled(600, 30))
     psi.write(folder / "psi", videos=min(204, scaled(8, 3)), clips=1, frames=min(240, scaled(240, 100)), seed=seed)
     dreamer.write(folder / "dreamer", frames=125 * routes, candidates=73 * routes, routes=routes, seed=seed)
     simlingo.write(folder / "simlingo", routes=scaled(6, 3), images=1, seed=seed)

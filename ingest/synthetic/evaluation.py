@@ -17,6 +17,7 @@ _TIMES_S = np.linspace(-2.0, 6.0, 33)
 _PAST_POINTS = 9
 _HARD_SHARE = {"DE": 0.143, "US": 0.10}
 _BLOCK_RECORDS = 2_000
+_FIRST_LISTED_SHARE = 0.02
 
 
 def write(
@@ -25,10 +26,11 @@ def write(
     country: Literal["DE", "US"] = "DE",
     records: int = 1200,
     images: int = 60,
+    pictures_notable: bool = False,
     zipped: bool = True,
     seed: int = 0,
 ) -> None:
-    """Write `records` rows, of which the first `images` have a camera frame."""
+    """Write `records` rows, of which the first `images` have a camera frame, and perhaps the notable ones too."""
     mark_synthetic(folder)
     rng = np.random.default_rng([seed, *country.encode()])
     keys = _keys(rng, records, has_shards=country == "US")
@@ -47,9 +49,10 @@ def write(
     manifest = {"country": country, "seed": seed, "counts": counts, "sources": ["synthetic"]}
     write_json(folder / "build_manifest.json", manifest)
 
-    images = min(images, records)
-    half = (images + 1) // 2
-    for part, indices in enumerate((range(half), range(half, images))):
+    notable = _notable(keys, poses, difficulty) if pictures_notable else set()
+    pictured = sorted({*range(min(images, records)), *notable})
+    half = (len(pictured) + 1) // 2
+    for part, indices in enumerate((pictured[:half], pictured[half:])):
         frames = _frames(keys, drives, indices)
         if zipped:
             write_stored_zip(folder / "camera" / f"camera_{part:02d}.zip", frames)
@@ -73,11 +76,23 @@ def _keys(rng: np.random.Generator, records: int, has_shards: bool) -> list[dict
     ]
 
 
-def _difficulty(rng: np.random.Generator, poses: Floats, hard_count: int) -> list[str]:
-    """The stand-in for the base model errs like constant velocity, give or take."""
+def _notable(keys: list[dict[str, Any]], poses: Floats, difficulty: list[str]) -> set[int]:
+    """The frames that a newcomer opens: hard ones, those that head a list by scene, and those furthest off course."""
+    count = round(len(keys) * _FIRST_LISTED_SHARE)
+    by_scene = sorted(range(len(keys)), key=lambda index: keys[index]["scene_id"])
+    furthest = np.argsort(-_constant_velocity_ade_m(poses))[: 3 * count].tolist()
+    return {*by_scene[:count], *furthest, *(index for index, level in enumerate(difficulty) if level == "hard")}
+
+
+def _constant_velocity_ade_m(poses: Floats) -> Floats:
     velocity_mps = poses[:, _PAST_POINTS - 2, None, :2] / _TIMES_S[_PAST_POINTS - 2]
     miss_m = poses[:, _PAST_POINTS:, :2] - velocity_mps * _TIMES_S[_PAST_POINTS:, None]
-    ade_m = np.hypot(miss_m[..., 0], miss_m[..., 1]).mean(axis=1)
+    return np.asarray(np.hypot(miss_m[..., 0], miss_m[..., 1]).mean(axis=1))
+
+
+def _difficulty(rng: np.random.Generator, poses: Floats, hard_count: int) -> list[str]:
+    """The stand-in for the base model errs like constant velocity, give or take."""
+    ade_m = _constant_velocity_ade_m(poses)
     rank = np.argsort(-(ade_m + 0.5) * rng.lognormal(0, 0.6, len(poses))).argsort()
     return ["hard" if is_hard else "easy" for is_hard in (rank < hard_count).tolist()]
 
@@ -92,7 +107,7 @@ def _line(key: dict[str, Any], poses: Floats, objective: str, difficulty: str) -
     return msgspec.json.encode(record) + b"\n"
 
 
-def _frames(keys: list[dict[str, Any]], drives: Drives, indices: range) -> Iterator[tuple[str, bytes]]:
+def _frames(keys: list[dict[str, Any]], drives: Drives, indices: list[int]) -> Iterator[tuple[str, bytes]]:
     for index in indices:
         key = keys[index]
         image = oversampled_view(drives[index : index + 1], key["scene_id"]).reduce(OVERSAMPLING)
