@@ -4,7 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from drivehouse.dashboards import drill, layout, routes
+from drivehouse.dashboards import drill, layout, routes, url
+from drivehouse.dashboards.menu import show_menu
+from drivehouse.dashboards.open_snapshot import OpenSnapshot
 from drivehouse.dashboards.pages import (
     export,
     frame,
@@ -16,10 +18,8 @@ from drivehouse.dashboards.pages import (
     sql,
     trajectories,
 )
-from drivehouse.dashboards.source import Source
 from drivehouse.queries.errors import explaining_os_errors
 from drivehouse.warehouse.store.folder import Store
-from drivehouse.warehouse.store.snapshot import Snapshot
 
 # By URL path: title, icon and function.
 PAGES = {
@@ -38,10 +38,21 @@ _SNAPSHOT_POLL_S = 3
 # These selectors are Streamlit's internals. Its theme has no setting for padding or wrapping, and
 # client.disableDataExport would also take away copying a command and saving a chart.
 _STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding: 3.8rem 2.2rem 3rem; }
+[data-testid="stMainBlockContainer"] { padding: 0.7rem 2.2rem 3rem; }
+[data-testid="stHeader"] { background: none; pointer-events: none; }
+[data-testid="stHeader"] * { pointer-events: none; }
+[data-testid="stHeader"] button, [data-testid="stHeader"] button * { pointer-events: auto; }
 [data-testid="stText"] { overflow-wrap: anywhere; }
-.st-key-editor textarea { font-family: "Source Code Pro", monospace; }
-button[aria-label="Download as CSV"] { display: none; }
+[data-testid="stElementContainer"]:has(.stVegaLiteChart) [data-testid="stElementToolbar"] { top: 0 !important; }
+[data-testid="stElementContainer"]:has(.stVegaLiteChart) :is(div, svg.marks) { max-width: 100%; }
+.stVegaLiteChart svg.marks { height: auto; }
+.st-key-menu { padding-right: 1.5rem; }
+.st-key-editor textarea { font-family: "OpenSnapshot Code Pro", monospace; }
+[class*="st-key-click_"], button[aria-label="Download as CSV"] { display: none; }
+.wrapped { overflow-x: auto; }
+.wrapped table { white-space: pre-wrap !important; border-collapse: collapse; width: 100%; font-size: 0.9rem; }
+.wrapped :is(td, th) { padding: 0.25rem 0.6rem; border-bottom: 1px solid #8884; vertical-align: top; }
+@media (max-width: 640px) { [data-testid="stMainBlockContainer"] { padding: 3.2rem 0.8rem; } }
 </style>"""
 _EMPTY = (
     "The warehouse is empty. Load a dataset with `drivehouse ingest PATH`, or synthetic samples with "
@@ -54,7 +65,7 @@ def show_app(folder: str, home: str = "overview") -> None:
     store = Store.at(folder)
     pages = {
         path: st.Page(
-            partial(_show_page, store, path),
+            partial(_show_page, store, path, path == home),
             title=title,
             icon=f":material/{icon}:",
             url_path=path,
@@ -63,34 +74,34 @@ def show_app(folder: str, home: str = "overview") -> None:
         for path, (title, icon, _) in PAGES.items()
     }
     routes.register(pages)
-    current = st.navigation(list(pages.values()), position="top")
+    current = st.navigation(list(pages.values()), position="hidden")
     st.set_page_config(page_title=f"{current.title} · drivehouse")
     st.html(_STYLE)
     current.run()
     drill.follow_click_on_frame()
 
 
-def _show_page(store: Store, path: str) -> None:
+def _show_page(store: Store, path: str, is_home: bool) -> None:
     title, _, show = PAGES[path]
-    st.session_state["has_just_arrived"] = st.session_state.get("path") != path
-    st.session_state["path"] = path
-    top = st.container(horizontal=True, vertical_alignment="center")
+    menu, top = st.container(), st.container(horizontal=True, vertical_alignment="center")
     top.header(title, anchor=False, width="content")
-    with layout.explaining_errors(), explaining_os_errors(store.root):
-        snapshot = store.snapshot() if store.root.exists() else Snapshot()
+    with url.pinning([f"/{path}", *["/"] * is_home]), layout.explaining_errors(), explaining_os_errors(store.root):
+        opened = OpenSnapshot.of(store)
+        with menu:
+            show_menu(opened, {path: page[:2] for path, page in PAGES.items()}, path)
         with top:
-            if snapshot.is_synthetic:
+            if opened.snapshot.is_synthetic:
                 st.badge(
                     "SYNTHETIC data: it says nothing about the real datasets", icon=":material/science:", color="orange"
                 )
-            _rerun_on_commit(store, snapshot.number)
-        if snapshot.datasets:
-            show(Source(store, snapshot))
+            _rerun_on_change(opened)
+        if opened.snapshot.datasets:
+            show(opened)
         else:
             st.info(_EMPTY, icon=":material/inbox:")
 
 
 @st.fragment(run_every=_SNAPSHOT_POLL_S)
-def _rerun_on_commit(store: Store, shown: int) -> None:
-    if store.snapshot_path(shown + 1).exists():
+def _rerun_on_change(opened: OpenSnapshot) -> None:
+    if opened.is_outdated():
         st.rerun()

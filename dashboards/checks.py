@@ -3,14 +3,14 @@
 import threading
 from concurrent.futures import Future
 
-from drivehouse.dashboards.source import Source, cached_large
+from drivehouse.dashboards.open_snapshot import OpenSnapshot, cached_large
 from drivehouse.warehouse.checking import CheckReport, check
 
 
 class CheckRun:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, opened: OpenSnapshot) -> None:
         self.outcome: Future[CheckReport] = Future()
-        self._source = source
+        self._source = opened
         self._once = threading.Lock()
 
     def start(self) -> None:
@@ -27,5 +27,5 @@ class CheckRun:
 
 
 @cached_large
-def check_run(source: Source) -> CheckRun:
-    return CheckRun(source)
+def check_run(opened: OpenSnapshot) -> CheckRun:
+    return CheckRun(opened)

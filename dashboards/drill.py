@@ -12,17 +12,19 @@ import streamlit as st
 from drivehouse.dashboards import url
 from drivehouse.dashboards.charts.common import MARK, Chart
 from drivehouse.dashboards.layout import explaining_errors, heading, notice, show_chart, table
-from drivehouse.dashboards.pictures import show_thumbnails
+from drivehouse.dashboards.open_snapshot import OpenSnapshot
+from drivehouse.dashboards.pictures import pictured, show_thumbnails
 from drivehouse.dashboards.query import FRAME_KEY, Query
-from drivehouse.dashboards.routes import go_to_frame
-from drivehouse.dashboards.source import Source
+from drivehouse.dashboards.routes import Occasion, go_to_frame
+from drivehouse.dashboards.wording import counted
 
 LISTED_ROWS = 500
+_HAS_IMAGE = "has image"
 Pick = dict[str, Any]
 
 
 def count_panel(
-    source: Source,
+    opened: OpenSnapshot,
     title: str,
     items: Query,
     by: Sequence[str],
@@ -36,15 +38,15 @@ def count_panel(
     """
     with st.container(border=True, height="stretch"):
         counts = items.counted(*by)
-        rows = source.rows(counts) if tally is None else tally.group_by(by).agg(pl.sum("n")).sort(by, nulls_last=True)
+        rows = opened.rows(counts) if tally is None else tally.group_by(by).agg(pl.sum("n")).sort(by, nulls_last=True)
         heading(title, counts, rows)
-        chart(source, title, rows, draw, by, items.picked)
+        chart(opened, title, rows, draw, by, items.picked)
         if note:
             st.caption(note)
 
 
 def chart(
-    source: Source,
+    opened: OpenSnapshot,
     name: str,
     rows: pl.DataFrame,
     draw: Callable[[pl.DataFrame], Chart],
@@ -57,7 +59,7 @@ def chart(
         st.caption("Nothing to show for this selection.")
         return
     clickable_chart(name, rows, draw, partial(_ask_for_list, name, by))
-    _list_if_asked(source, name, rows.select(by), behind, order)
+    _list_if_asked(opened, name, rows.select(by), behind, order)
 
 
 def frames_chart(name: str, rows: pl.DataFrame, draw: Callable[[pl.DataFrame], Chart]) -> None:
@@ -65,7 +67,7 @@ def frames_chart(name: str, rows: pl.DataFrame, draw: Callable[[pl.DataFrame], C
     if rows.is_empty():
         st.caption("Nothing to show for this selection.")
     else:
-        clickable_chart(name, rows, draw, _open_frame)
+        clickable_chart(name, rows, draw, partial(_open_frame, None))
 
 
 def clickable_chart(
@@ -95,45 +97,57 @@ def clickable_table(name: str, rows: pl.DataFrame, on_click: Callable[[Pick], No
     table(rows, key=key, on_select=clicked, selection_mode=["single-row", "single-cell"], **options)
 
 
-def frames_table(name: str, rows: pl.DataFrame, **options: Any) -> None:
+def frames_table(
+    opened: OpenSnapshot, name: str, rows: pl.DataFrame, occasion: Occasion | None = None, **options: Any
+) -> None:
     """Rows that have a frame's key. A click opens the frame."""
     shown = [column for column in rows.columns if column != "dataset" or rows["dataset"].n_unique() > 1]
-    narrow = {"scene_id": st.column_config.TextColumn(width="medium")}
-    clickable_table(name, rows, _open_frame, column_order=shown, column_config=narrow, **options)
+    if with_image := set(pictured(opened, rows).select(FRAME_KEY).rows()):
+        flags = [key in with_image for key in rows.select(FRAME_KEY).rows()]
+        rows, shown = rows.with_columns(pl.Series(_HAS_IMAGE, flags)), [_HAS_IMAGE, *shown]
+    clickable_table(name, rows, partial(_open_frame, occasion), column_order=list(dict.fromkeys(shown)), **options)
+    st.caption("Click a row to open its frame.")
 
 
 def summary_table(
-    source: Source, name: str, rows: pl.DataFrame, by: Sequence[str], behind: Callable[[Pick], Query], **options: Any
+    opened: OpenSnapshot,
+    name: str,
+    rows: pl.DataFrame,
+    by: Sequence[str],
+    behind: Callable[[Pick], Query],
+    **options: Any,
 ) -> None:
     """As `chart`, for a table."""
     order = options.pop("order", "dataset, scene_id, frame")
     clickable_table(name, rows, partial(_ask_for_list, name, by), **options)
-    _list_if_asked(source, name, rows.select(by), behind, order)
+    _list_if_asked(opened, name, rows.select(by), behind, order)
 
 
 def _ask_for_list(name: str, by: Sequence[str], row: Pick) -> None:
     url.put(list=name, pick=json.dumps({column: row[column] for column in by}))
 
 
-def _list_if_asked(source: Source, name: str, marks: pl.DataFrame, behind: Callable[[Pick], Query], order: str) -> None:
+def _list_if_asked(
+    opened: OpenSnapshot, name: str, marks: pl.DataFrame, behind: Callable[[Pick], Query], order: str
+) -> None:
     """Only a mark that is on the page can be listed, so nothing else in a URL reaches a query."""
     if st.query_params.get("list") == name:
         picks = {json.dumps(pick): pick for pick in marks.iter_rows(named=True)}
         if (pick := picks.get(st.query_params.get("pick", ""))) is None:
             notice("This link asks for the frames of a mark that the chart no longer has.")
         else:
-            _frames_dialog(source, pick, behind, order)
+            _frames_dialog(opened, name, pick, behind, order)
 
 
-def _open_frame(row: Pick) -> None:
+def _open_frame(occasion: Occasion | None, row: Pick) -> None:
     """A callback cannot change the page, so it leaves word for the run that follows it."""
     if all(row[column] is not None for column in FRAME_KEY):
-        st.session_state["frame_to_open"] = [row[column] for column in FRAME_KEY]
+        st.session_state["frame_to_open"] = row, occasion
 
 
 def follow_click_on_frame() -> None:
-    if key := st.session_state.pop("frame_to_open", None):
-        go_to_frame(*key)
+    if wanted := st.session_state.pop("frame_to_open", None):
+        go_to_frame(*wanted)
 
 
 def _fresh_key(name: str) -> str:
@@ -146,18 +160,19 @@ def _forget_selection(name: str) -> None:
 
 
 @st.dialog("The frames behind it", width="large", on_dismiss=lambda: url.put(list=None, pick=None))
-def _frames_dialog(source: Source, pick: Pick, behind: Callable[[Pick], Query], order: str) -> None:
+def _frames_dialog(opened: OpenSnapshot, name: str, pick: Pick, behind: Callable[[Pick], Query], order: str) -> None:
     follow_click_on_frame()
     with explaining_errors():
         items = behind(pick)
-        listed, total = items.first(LISTED_ROWS, order), source.count(items)
-        rows = source.rows(listed)
+        listed, total = items.first(LISTED_ROWS, order), opened.count(items)
+        rows = opened.rows(listed)
         st.text(" · ".join(f"{column}: {'none' if value is None else value}" for column, value in pick.items()))
-        show_thumbnails(source, rows)
-        heading(f"{total:,} rows" if total != 1 else "1 row", listed, rows)
-        nested = [name for name, kind in rows.schema.items() if kind.is_nested()]
+        show_thumbnails(opened, rows, items.occasion)
+        whole = items.ordered(order)
+        heading(counted(total, "row"), whole, lambda: opened.uncached_rows(whole), file_name=f"{name} frames")
+        if total > LISTED_ROWS:
+            st.caption(f"The first {LISTED_ROWS} are listed. The CSV has all.")
+        nested = [column for column, kind in rows.schema.items() if kind.is_nested()]
         empty = [column.name for column in rows if column.null_count() == len(rows) > 0]
-        frames_table("listed", rows.drop(*{*nested, *empty, *pick} - set(FRAME_KEY), strict=False))
-        st.caption(
-            (f"The first {LISTED_ROWS} are listed. " if total > LISTED_ROWS else "") + "Click a row to open its frame."
-        )
+        shown = rows.drop(*{*nested, *empty, *pick} - {*FRAME_KEY, "model"}, strict=False)
+        frames_table(opened, "listed", shown, items.occasion)

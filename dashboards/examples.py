@@ -19,10 +19,10 @@ LIMIT 50""",
 FROM lane_change_classes(min_ttc := 4)
 GROUP BY ALL
 ORDER BY ALL""",
-    "Where annotators disagree most": """SELECT dataset, scene_id, frame, agent, agreement, p_cross
+    "Where annotators disagree most": """SELECT dataset, scene_id, frame, agent, agreement_among_voters, p_cross
 FROM intent_votes
-WHERE task = 'crossing' AND n_labelled = n_annotators
-ORDER BY agreement, scene_id, frame
+WHERE task = 'crossing' AND n_labelled >= 3
+ORDER BY agreement_among_voters, scene_id, frame
 LIMIT 50""",
     "Each model's worst frames": """SELECT dataset, scene_id, frame, model, variant, ade
 FROM scores

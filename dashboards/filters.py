@@ -6,16 +6,18 @@ from dataclasses import dataclass
 import streamlit as st
 
 from drivehouse.dashboards import url
+from drivehouse.dashboards.open_snapshot import OpenSnapshot
 from drivehouse.dashboards.palette import MANEUVERS
 from drivehouse.dashboards.query import MATCHING_TABLE, FreeFilter, Query, query
-from drivehouse.dashboards.source import Source
 from drivehouse.queries.evaluation.selection import Selection
-from drivehouse.queries.sqltext import quote_text
+from drivehouse.queries.sqltext import quote_name, quote_text
 
-_PARAMETERS = ("dataset", "split", "difficulty", "maneuver", "search", "where")
+_OF_DATASET = ("beside", "split", "difficulty", "maneuver", "search", "tag", "column", "value")
+FILTER_PARAMETERS = ("dataset", *_OF_DATASET, "where")
+_MOST_VALUES = 500
 _BY_KEYS = f"(dataset, scene_id, frame) IN (SELECT (dataset, scene_id, frame) FROM {MATCHING_TABLE})"
 _BY_SEARCH = "contains(lower(objective), lower($search))"
-_WHERE_HINT = "A SQL condition on the columns of `samples`, as for `--where`. The SQL page lists them."
+_WHERE_HINT = "A SQL condition on the columns of `samples` and `motion`, as for `--where`. The SQL page lists them."
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Filter:
     maneuver: str | None = None
     search: str = ""
     where: str = ""
+    tags: tuple[str, ...] = ()
+    annotated: tuple[str, str] | None = None  # One of the user's own columns, and its value as text.
+    one_frame: tuple[str, int] | None = None  # A scene_id and a frame. No command line is made from it.
 
     @property
     def equals(self) -> dict[str, str]:
@@ -41,6 +46,9 @@ class Filter:
         """The whole filter as the text of --where, for a command line that the user can copy."""
         conditions = [f"{column} = {quote_text(value)}" for column, value in self.equals.items()]
         conditions += [f"contains(lower(objective), lower({quote_text(self.search)}))"] if self.search else []
+        conditions += map(quote_name, self.tags)
+        if self.annotated:
+            conditions.append(f"{quote_name(self.annotated[0])}::VARCHAR = {quote_text(self.annotated[1])}")
         if self.where:
             ending = "\n" if "--" in self.where else ""
             conditions.append(f"({self.where}{ending})" if conditions else self.where)
@@ -49,12 +57,19 @@ class Filter:
     @property
     def selection(self) -> Selection:
         """Text from the browser is bound, or else is run in the sandbox, which gives its frames' keys."""
-        values = {name: value for name, value in self.equals.items() if name != "split"}
+        values: dict[str, object] = {name: value for name, value in self.equals.items() if name != "split"}
         where = [f"{name} = ${name}" for name in values]
         if self.search:
             where, values = [*where, _BY_SEARCH], values | {"search": self.search}
+        if self.one_frame:
+            where.append("scene_id = $scene_id AND frame = $frame")
+            values |= {"scene_id": self.one_frame[0], "frame": self.one_frame[1]}
+        where += map(quote_name, self.tags)
+        if self.annotated:
+            where.append(f"{quote_name(self.annotated[0])}::VARCHAR = $annotation")
+            values["annotation"] = self.annotated[1]
         splits, where = (self.split,) if self.split else (), where + [_BY_KEYS] * bool(self.where)
-        return Selection(splits, tuple(where), values=values, wording=self.as_where and f"--where {self.as_where}")
+        return Selection(splits, tuple(where), values=values, wording=self.as_where and f"the filter {self.as_where}")
 
     def applied(self, name: str) -> Query:
         """The rows of samples that it keeps, as a step of that name."""
@@ -64,33 +79,47 @@ class Filter:
 
 
 def choose_dataset(datasets: Sequence[str], resets: Sequence[str] = ()) -> str:
-    """Arriving by the menu, the page takes over the filter of the page before, if it has that dataset."""
-    earlier = st.session_state.get("filter", {})
-    if st.session_state.get("has_just_arrived") and not st.query_params and earlier.get("dataset") in datasets:
-        url.put(**earlier)
+    return url.dataset(datasets, (*_OF_DATASET, *resets))
+
+
+def choose_beside(label: str, dataset: str, datasets: Sequence[str]) -> tuple[str, ...]:
+    """The dataset, and perhaps a second one."""
     with st.sidebar:
-        return url.choice("Dataset", "dataset", datasets, resets=(*_PARAMETERS[1:-1], *resets))
+        other = url.optional_choice(label, "beside", [name for name in datasets if name != dataset], "no other dataset")
+    return (dataset, other) if other else (dataset,)
 
 
-def filter_choices(source: Source, *datasets: str) -> dict[str, list[str] | None]:
-    return source.rows(query("filter_choices", dataset=datasets[0], other_dataset=datasets[-1])).row(0, named=True)
+def filter_choices(opened: OpenSnapshot, *datasets: str) -> dict[str, list[str] | None]:
+    return opened.rows(query("filter_choices", dataset=datasets[0], other_dataset=datasets[-1])).row(0, named=True)
 
 
-def choose_filter(source: Source, *datasets: str, hint: str = _WHERE_HINT) -> Filter:
-    found = filter_choices(source, *datasets)
-    has_paths = set(datasets) & set(source.datasets("trajectories"))
-    is_searchable = has_paths or st.query_params.get("search")
+def has_objectives(opened: OpenSnapshot, *datasets: str) -> bool:
+    return bool(filter_choices(opened, *datasets)["has_objectives"])
+
+
+def choose_filter(opened: OpenSnapshot, *datasets: str, hint: str = _WHERE_HINT) -> Filter:
+    found = filter_choices(opened, *datasets)
+    has_paths = set(datasets) & set(opened.datasets("trajectories"))
+    is_searchable = has_objectives(opened, *datasets) or st.query_params.get("search")
+    own = {each.name: each.is_tag for each in opened.snapshot.annotations if each.dataset in datasets}
     with st.sidebar:
-        chosen = Filter(
+        return Filter(
             datasets,
-            url.optional_choice("Split", "split", found["splits"] or []),
+            url.optional_choice("Split", "split", found["splits"] or [], resets=["within"]),
             url.optional_choice("Difficulty", "difficulty", found["difficulties"] or []),
             url.optional_choice("Manoeuvre", "maneuver", MANEUVERS if has_paths else []),
             url.text("Objective contains", "search", "such as: turn") if is_searchable else "",
-            url.text("Where", "where", "such as: speed > 10", hint),
+            tags=url.several("Tags", "tag", [name for name, is_tag in own.items() if is_tag], "any"),
+            annotated=_choose_annotation(opened, datasets, [name for name, is_tag in own.items() if not is_tag]),
+            where=url.text("Where", "where", "such as: speed > 10", hint),
         )
-    stated = {name: st.query_params[name] for name in _PARAMETERS if name in st.query_params}
-    if st.query_params.get("table", "samples") != "samples":
-        stated.pop("where", None)  # It is on another table's columns, which the other pages do not have.
-    st.session_state["filter"] = stated | {"dataset": datasets[0]}
-    return chosen
+
+
+def _choose_annotation(opened: OpenSnapshot, datasets: Sequence[str], columns: Sequence[str]) -> tuple[str, str] | None:
+    if not (column := url.optional_choice("Annotation", "column", columns, "none", resets=["value"])):
+        return None
+    name, rows = quote_name(column), Filter(tuple(datasets)).applied("described")
+    commonest = f"SELECT {name}::VARCHAR FROM described WHERE {name} IS NOT NULL GROUP BY ALL ORDER BY -count(*), 1"
+    values = opened.rows(rows.then("commonest", f"{commonest} LIMIT {_MOST_VALUES}")).to_series().to_list()
+    value = url.optional_choice("Its value", "value", values)
+    return (column, value) if value else None

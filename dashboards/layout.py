@@ -1,7 +1,8 @@
 """The pieces that pages are made of. Text from a dataset or a URL goes only into st.text, tables and charts."""
 
 import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,10 +10,18 @@ import polars as pl
 import streamlit as st
 
 from drivehouse.dashboards.charts.common import Chart
+from drivehouse.dashboards.open_snapshot import forget_stopped
 from drivehouse.dashboards.query import Query
-from drivehouse.dashboards.routes import page
+from drivehouse.dashboards.routes import link
+from drivehouse.dashboards.wording import shortened
 from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.report import Report
+from drivehouse.queries.tables import plain_table
+from drivehouse.queries.typesetting import html
+from drivehouse.warehouse.engine.sandbox import OverLimitError
 from drivehouse.warehouse.results import write_csv
+
+_LONGEST_NAME = 40
 
 
 def notice(message: str, icon: str = "info") -> None:
@@ -28,6 +37,8 @@ def explaining_errors() -> Iterator[None]:
         yield
     except DrivehouseError as error:
         notice(str(error), "error")
+        if isinstance(error, OverLimitError):
+            st.button("Try again", on_click=forget_stopped)
 
 
 def needing(datasets: Sequence[str], what: str) -> Sequence[str]:
@@ -45,37 +56,55 @@ def notes(lines: Iterable[str]) -> None:
 
 
 def figures(values: Mapping[str, int | str]) -> None:
-    with st.container(horizontal=True, gap="large"):
+    with st.container(horizontal=True, gap="medium"):
         for label, value in values.items():
             st.metric(label, f"{value:,}" if isinstance(value, int) else value, width="content")
 
 
 def panels(columns: int = 2) -> Any:
     """Side by side where the window is wide enough."""
-    return st.grid(columns, min_column_width=480)
+    return st.grid(columns, min_column_width=440)
 
 
-def heading(title: str, sql: Query | None, rows: pl.DataFrame, command: str | None = None) -> None:
-    """A title, with the SQL behind it and its numbers as a download."""
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.markdown(f"**{title}**", width="content")  # The right end is for a chart's own toolbar.
+def heading(
+    title: str,
+    sql: Query | None,
+    rows: pl.DataFrame | Callable[[], pl.DataFrame],
+    command: str | None = None,
+    *,
+    file_name: str | None = None,
+    paper: Report | None = None,
+) -> None:
+    """A title, with the SQL behind it and its numbers as a download. `paper` adds that report's table."""
+
+    def csv() -> str:
+        saved = rows() if callable(rows) else rows
+        return csv_text(saved.columns, saved.iter_rows())
+
+    name = "_".join(re.findall(r"\w+", (file_name or title).lower()))
+    downloads = [("CSV", "csv", csv)]
+    if paper:
+        downloads += [("Markdown", "md", lambda: paper.markdown()), ("LaTeX", "tex", lambda: paper.latex())]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{title}**", width="content")  # The right end is for a table's own toolbar.
         with st.popover("SQL", type="tertiary", icon=":material/code:"):
             if command:
                 st.code(command, "bash", wrap_lines=True)
-            if sql:
-                st.page_link(page("sql"), label="Open in the SQL editor", query_params={"q": sql.standalone_sql})
+            if sql and sql.needs_shortcut:
+                st.caption("Plain SQL does not have this metric.")
+            elif sql:
+                link("sql", "Open in the SQL editor", {"q": sql.standalone_sql})
                 st.code(sql.standalone_sql, "sql", width=760)
-        name = "".join(letter if letter.isalnum() else "_" for letter in title.lower())
-        st.download_button(
-            "CSV",
-            lambda: csv_text(rows.columns, rows.iter_rows()),
-            f"{name}.csv",
-            "text/csv",
-            key=f"csv_{name}_{hash(sql.standalone_sql if sql else command)}",
-            on_click="ignore",
-            type="tertiary",
-            icon=":material/download:",
-        )
+        for label, extension, write in downloads:
+            st.download_button(
+                label,
+                write,
+                f"{name}.{extension}",
+                key=f"{extension}_{name}_{hash(sql.standalone_sql if sql else command)}",
+                on_click="ignore",
+                type="tertiary",
+                icon=":material/download:",
+            )
 
 
 def csv_text(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
@@ -92,10 +121,17 @@ def show_chart(chart: Chart, **options: Any) -> None:
 def table(rows: pl.DataFrame, *, is_rounded: bool = True, **options: Any) -> None:
     formats = {
         name: st.column_config.NumberColumn(
-            format="%.3f" if kind.is_float() else "%d" if name == "frame" else "localized"
+            format="%.3f" if kind.is_float() else "%d" if name.endswith("frame") else "localized"
         )
         for name, kind in rows.schema.items()
         if kind.is_integer() or (kind.is_float() and is_rounded)
     }
     options["column_config"] = formats | options.get("column_config", {})
-    st.dataframe(rows, hide_index=True, placeholder="", **options)
+    names = [name for name in ("scene_id", "model") if rows.schema.get(name) == pl.String]
+    short = [pl.col(name).replace(shortened(rows[name].drop_nulls(), _LONGEST_NAME)) for name in names]
+    st.dataframe(rows.with_columns(short), hide_index=True, placeholder="", **options)
+
+
+def wrapped_table(rows: pl.DataFrame) -> None:
+    """For sentences, which the other table would cut at its column's edge."""
+    st.html(f'<div class="wrapped">{html(plain_table(rows.columns, rows.iter_rows(), digits=3))}</div>')

@@ -1,16 +1,21 @@
 """One colour-blind-safe palette, Okabe and Ito's, in which a class keeps its colour on every page."""
 
-from collections.abc import Iterable, Mapping
+import colorsys
+from collections.abc import Iterable, Iterator
+from itertools import count
 
 BLUE, SKY, GREEN, YELLOW = "#0072B2", "#56B4E9", "#009E73", "#D9C722"
 ORANGE, VERMILION, PURPLE = "#E69F00", "#D55E00", "#CC79A7"
 # In place of its black, greys that show on a light and on a dark page.
 LIGHT_GREY, GREY, DARK_GREY = "#B5B9BF", "#8A8F98", "#62666E"
-CYCLE = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, YELLOW)
+BROWN, INDIGO, WINE = "#9C7146", "#7B68D9", "#A83A64"
+TRUTH, NULL = VERMILION, LIGHT_GREY  # Never dealt.
+_DEALT = (BLUE, GREEN, PURPLE, YELLOW, SKY, INDIGO, WINE, ORANGE, BROWN)
+_GOLDEN_TURN = 0.618034
 
 # Left is cool and right is warm.
 _MANEUVERS = {
-    "straight": GREY,
+    "straight": INDIGO,
     "curve_left": SKY,
     "curve_right": ORANGE,
     "turn_left": BLUE,
@@ -18,7 +23,7 @@ _MANEUVERS = {
     "lane_change_left": GREEN,
     "lane_change_right": PURPLE,
     "stop": YELLOW,
-    "stationary": LIGHT_GREY,
+    "stationary": BROWN,
     "reverse": DARK_GREY,
 }
 MANEUVERS = tuple(_MANEUVERS)
@@ -35,7 +40,7 @@ CLASSES = {
     "not_cross": BLUE,
     "not_sure": YELLOW,
     "tie": GREY,
-    "not labelled": LIGHT_GREY,
+    "not labelled": NULL,
     "maintainSpeed": GREY,
     "decreaseSpeed": YELLOW,
     "increaseSpeed": GREEN,
@@ -47,22 +52,33 @@ CLASSES = {
     "wait": YELLOW,
     "class 1": BLUE,
     "class 2": YELLOW,
-    "past": LIGHT_GREY,
-    "future": VERMILION,
+    "past": DARK_GREY,
+    "future": TRUTH,
     "left candidate": GREEN,
     "right candidate": PURPLE,
     "this rule alone": VERMILION,
-    "with other rules": LIGHT_GREY,
+    "with other rules": SKY,
     "other": GREY,
-    "none": GREY,
-    "no class": LIGHT_GREY,
+    "none": NULL,
+    "no class": NULL,
     "constant_velocity": GREY,
-    "constant_turn_rate": LIGHT_GREY,
+    "constant_turn_rate": SKY,
     "majority_class": GREY,
 }
 
 
-def colours_of(names: Iterable[str], cycle: tuple[str, ...] = CYCLE) -> Mapping[str, str]:
-    """A class has its own colour. Other names take theirs in turn, so pass all that exist, not only those shown."""
-    others = sorted(set(names) - set(CLASSES))
-    return CLASSES | {name: cycle[position % len(cycle)] for position, name in enumerate(others)}
+def colours_of(names: Iterable[str]) -> dict[str, str]:
+    """For the names on one chart, no two alike. A class keeps its own, and the others are dealt theirs in order."""
+    listed = list(dict.fromkeys(names))
+    owners = {CLASSES[name]: name for name in reversed(listed) if name in CLASSES}
+    free = (colour for colour in _dealt() if colour not in owners)
+    own = {name: colour for colour, name in owners.items()}
+    return {name: own.get(name) or next(free) for name in listed}
+
+
+def _dealt() -> Iterator[str]:
+    yield from _DEALT
+    for number in count():
+        hue = 0.14 + 0.76 * (number * _GOLDEN_TURN % 1)  # From yellow to magenta, away from the truth's.
+        red, green, blue = colorsys.hls_to_rgb(hue, (0.38, 0.62, 0.5)[number % 3], 0.55)
+        yield f"#{round(255 * red):02X}{round(255 * green):02X}{round(255 * blue):02X}"

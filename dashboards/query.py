@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from textwrap import indent
 
+from drivehouse.queries.definitions import load_definition
 from drivehouse.queries.evaluation.scoring import Warehouse
 from drivehouse.queries.sqltext import literal, quote_name
 
@@ -33,6 +34,8 @@ class Query:
     free_filter: FreeFilter | None = None
     # Gives faster SQL for the first step's rows, which only that session can run. The step's own is for the user.
     shortcut: Callable[[Warehouse], str] | None = None
+    needs_shortcut: bool = False  # Plain SQL cannot give its rows, so there is none to show.
+    occasion: Mapping[str, object] = field(default_factory=dict)  # What the Frame page is told of one of its rows.
 
     @property
     def name(self) -> str:
@@ -61,7 +64,9 @@ class Query:
         if free is None:
             return sql
         kept = f"dataset IN {literal(free.datasets)} AND (\n        {free.condition}\n    )"
-        return sql.replace("<free filter>", f"SELECT dataset, scene_id, frame FROM samples WHERE {kept}", 1)
+        moving = set(re.findall(r"\w+", free.condition.lower())).intersection(load_definition("motion").column_notes)
+        rows = "samples LEFT JOIN motion USING (dataset, scene_id, frame)" if moving else "samples"
+        return sql.replace("<free filter>", f"SELECT dataset, scene_id, frame FROM {rows} WHERE {kept}", 1)
 
     def as_run_in(self, session: Warehouse) -> "Query":
         if self.shortcut is None:
@@ -90,6 +95,9 @@ class Query:
         return (
             self.then(f"picked_{step}", f"FROM {self.name} WHERE {' AND '.join(tests)}", **values) if wanted else self
         )
+
+    def ordered(self, order: str) -> "Query":
+        return self.then("ordered", f"FROM {self.name} ORDER BY {order}")
 
     def first(self, rows: int, order: str = "dataset, scene_id, frame") -> "Query":
         return self.then("first_rows", f"FROM {self.name} ORDER BY {order} LIMIT $most_rows", most_rows=rows)

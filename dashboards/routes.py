@@ -2,31 +2,33 @@
 
 from collections.abc import Mapping
 from typing import Any
-from uuid import uuid4
 
 import streamlit as st
 
-_CLICK_THE_LINK = """(function follow(tries) {
-    const link = document.querySelector(".st-key-jump a");
-    if (link) link.click(); else if (tries) setTimeout(follow, 20, tries - 1);
-})(250);"""
+from drivehouse.dashboards.browser import clicked_at_once
+from drivehouse.dashboards.url import as_parameters
+
+# Why a frame is opened: the Frame page's parameters for the models, horizon and so on behind the number clicked.
+Occasion = Mapping[str, object]
 
 
 def register(pages: Mapping[str, Any]) -> None:
     st.session_state["pages"] = pages
 
 
-def page(path: str) -> Any:
-    return st.session_state["pages"][path]
+def link(path: str, label: str, parameters: Mapping[str, object], icon: str | None = None) -> None:
+    page = st.session_state["pages"][path]
+    st.page_link(page, label=label, icon=icon and f":material/{icon}:", query_params=as_parameters(parameters))
 
 
-def frame_link(label: str, dataset: str, scene_id: str, frame: int) -> None:
-    wanted = {"dataset": dataset, "scene": scene_id, "frame": str(frame)}
-    st.page_link(page("frame"), label=label, icon=":material/open_in_full:", query_params=wanted)
+def frame_link(label: str, row: Mapping[str, Any], occasion: Occasion | None = None) -> None:
+    """To the frame of a row with a frame's key. Its model and agent, if it has them, are those to show."""
+    own = {"show": row.get("model"), "agent": row.get("agent")}
+    key = {"dataset": row["dataset"], "scene": row["scene_id"], "frame": row["frame"]}
+    link("frame", label, {**key, **own, **(occasion or {})}, "open_in_full")
 
 
-def go_to_frame(dataset: str, scene_id: str, frame: int) -> None:
+def go_to_frame(row: Mapping[str, Any], occasion: Occasion | None) -> None:
     """Has the browser follow a link. st.switch_page would add a second step to its history, and so break Back."""
-    with st.container(key="jump"):
-        frame_link("Opening the frame…", dataset, scene_id, frame)
-        st.html(f"<script>/* {uuid4()} */ {_CLICK_THE_LINK}</script>", unsafe_allow_javascript=True)
+    with clicked_at_once():
+        frame_link("Opening the frame…", row, occasion)

@@ -1,31 +1,52 @@
 """What all charts share."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
 import altair as alt
 import polars as pl
 
-from drivehouse.dashboards.palette import colours_of
+from drivehouse.dashboards.palette import CLASSES, NULL, colours_of
+from drivehouse.dashboards.wording import shortened
 
 Chart = alt.Chart | alt.LayerChart
 MARK = "mark"  # The column by which a click names its row.
 ROW_PX = 24
 COUNT_AXIS: Any = alt.Axis(format=",d", tickMinStep=1, tickCount=4)
-WIDE_LABELS: Any = alt.Axis(labelLimit=280, labelOverlap=False)
+_LONGEST_LABEL = 34
+
+
+def label_expression(names: Iterable[object]) -> str:
+    """Vega's expression for a label that keeps the end of a long name."""
+    cut = {name: short for name, short in shortened(map(str, names), _LONGEST_LABEL).items() if short != name}
+    position = f"indexof({json.dumps(list(cut))}, datum.value)"
+    return (
+        f"datum.value === null ? 'none' : {position} < 0 ? datum.label : {json.dumps(list(cut.values()))}[{position}]"
+    )
+
+
+def names_axis(names: Iterable[object], *, may_skip: bool = False) -> alt.Axis:
+    return alt.Axis(labelLimit=0, labelOverlap=may_skip, labelExpr=label_expression(names))
 
 
 def colour(rows: pl.DataFrame, column: str, colours: Mapping[str, str] | None = None, legend: bool = True) -> alt.Color:
+    """Without `colours`, they are dealt among the values of this chart."""
     present = set(rows[column].drop_nulls())
-    known = {name: value for name, value in (colours or colours_of(present)).items() if name in present}
-    columns = min(5, max(2, 64 // (max(map(len, known), default=0) + 2)))
-    return alt.Color(
-        f"{column}:N",
-        scale=alt.Scale(domain=list(known), range=list(known.values())),
-        legend=alt.Legend(title=None, orient="bottom", columns=columns, labelLimit=260, symbolOpacity=1)
-        if legend
-        else None,
+    ordered = [*(name for name in CLASSES if name in present), *sorted(present - set(CLASSES))]
+    known: dict[Any, str] = {name: value for name, value in (colours or colours_of(ordered)).items() if name in present}
+    known |= {None: NULL} if rows[column].has_nulls() else {}
+    longest = min(_LONGEST_LABEL, max((len(str(name)) for name in known), default=0))
+    key = alt.Legend(
+        title=None,
+        orient="bottom",
+        columns=min(5, max(2, 64 // (longest + 2))),
+        labelLimit=0,
+        labelExpr=label_expression(known),
+        symbolOpacity=1,
     )
+    scale = alt.Scale(domain=list(known), range=list(known.values()))
+    return alt.Color(f"{column}:N", scale=scale, legend=key if legend else None)
 
 
 def tooltips(rows: pl.DataFrame) -> list[alt.Tooltip]:

@@ -7,15 +7,15 @@ import polars as pl
 
 from drivehouse.dashboards.charts.common import (
     COUNT_AXIS,
-    WIDE_LABELS,
     Chart,
     colour,
+    names_axis,
     sized,
     tall,
     tooltips,
     with_share,
 )
-from drivehouse.dashboards.palette import BLUE, GREY
+from drivehouse.dashboards.palette import BLUE, GREY, NULL
 
 
 def bars(rows: pl.DataFrame, category: str, unit: str, colour_by: str | None = None, *, by_size: bool = True) -> Chart:
@@ -24,7 +24,7 @@ def bars(rows: pl.DataFrame, category: str, unit: str, colour_by: str | None = N
     rows = rows.with_columns(total=pl.sum("n").over(category))
     ordered = rows.sort("total", descending=True, maintain_order=True) if by_size else rows
     order = ordered[category].unique(maintain_order=True).to_list()
-    base = alt.Chart(rows).encode(y=alt.Y(f"{category}:N", sort=order, title=None, axis=WIDE_LABELS))
+    base = alt.Chart(rows).encode(y=alt.Y(f"{category}:N", sort=order, title=None, axis=names_axis(order)))
     room = alt.Scale(domain=[0, 1.18 * rows.select(pl.max("total")).item()], nice=False)
     has_legend = by_size and colour_by != category
     marks = base.mark_bar(cursor="pointer").encode(
@@ -47,7 +47,7 @@ def shares(rows: pl.DataFrame, category: str, group: str, unit: str) -> Chart:
         alt.Chart(rows)
         .mark_bar(cursor="pointer")
         .encode(
-            y=alt.Y(f"{category}:N", sort="-x", title=None, axis=WIDE_LABELS),
+            y=alt.Y(f"{category}:N", sort="-x", title=None, axis=names_axis(rows[category])),
             yOffset=f"{group}:N",
             x=alt.X("share:Q", title=f"Share of the group's {unit} (%)", axis=alt.Axis(format="%")),
             color=colour(rows, group),
@@ -63,7 +63,7 @@ def stacked_shares(rows: pl.DataFrame, group: str, category: str, unit: str) -> 
         alt.Chart(rows)
         .mark_bar(cursor="pointer")
         .encode(
-            y=alt.Y(f"{group}:N", title=None),
+            y=alt.Y(f"{group}:N", title=None, axis=names_axis(rows[group])),
             x=alt.X("share:Q", title=f"Share of {unit} (%)", axis=alt.Axis(format="%"), scale=alt.Scale(domain=[0, 1])),
             color=colour(rows, category),
             tooltip=tooltips(rows),
@@ -108,7 +108,7 @@ def histogram(
             else alt.Y("n:Q", title=unit, axis=COUNT_AXIS),
             color=colour(rows, group)
             if group and is_compared
-            else alt.when(alt.datum["from"] == "none").then(alt.value(GREY)).otherwise(alt.value(BLUE)),
+            else alt.when(alt.datum["from"] == "none").then(alt.value(NULL)).otherwise(alt.value(BLUE)),
             tooltip=tooltips(rows),
         ),
         360 if group else 320,

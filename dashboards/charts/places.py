@@ -1,13 +1,13 @@
 """Charts of places: the road from above, where forward is up and left is left, and the image plane."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import altair as alt
 import polars as pl
 
 from drivehouse.dashboards.charts.common import Chart, colour, sized, tooltips
-from drivehouse.dashboards.palette import GREY, VERMILION
+from drivehouse.dashboards.palette import DARK_GREY, GREY
 
 SIDE_PX = 430
 _PLOT_KEEPS_ITS_SIZE = alt.AutoSizeParams(type="pad", contains="padding")
@@ -20,7 +20,9 @@ class Window(NamedTuple):
     left_m: list[float]
 
 
-def window_around(paths: Sequence[pl.DataFrame], cells: Sequence[pl.DataFrame] = (), cell_m: float = 0) -> Window:
+def window_around(
+    paths: Sequence[pl.DataFrame], cells: Sequence[pl.DataFrame] = (), cell_m: float = 0, least_side_m: float = 10
+) -> Window:
     """The square that holds the ego vehicle, these paths and these cells."""
     ranges = []
     for axis in "xy":
@@ -28,11 +30,11 @@ def window_around(paths: Sequence[pl.DataFrame], cells: Sequence[pl.DataFrame] =
         corners = [rows[f"end_{axis}"] + offset for rows in cells for offset in (0, cell_m)]
         values = pl.concat([part.cast(pl.Float64) for part in (*points, *corners, pl.Series([0]))]).drop_nulls().sort()
         ranges.append((values[0], values[-1]))
-    half_m = 0.54 * max(10.0, *(high - low for low, high in ranges))
+    half_m = 0.54 * max(least_side_m, *(high - low for low, high in ranges))
     return Window(*([(low + high) / 2 - half_m, (low + high) / 2 + half_m] for low, high in ranges))
 
 
-def _road_axes(window: Window, forward: str, left: str) -> tuple[alt.X, alt.Y]:
+def road_axes(window: Window, forward: str, left: str) -> tuple[alt.X, alt.Y]:
     grid = alt.Axis(grid=True, tickCount=8)
     leftward = alt.Scale(domain=window.left_m, reverse=True, nice=False, zero=False)
     upward = alt.Scale(domain=window.forward_m, nice=False, zero=False)
@@ -42,61 +44,39 @@ def _road_axes(window: Window, forward: str, left: str) -> tuple[alt.X, alt.Y]:
     )
 
 
-def _with_ego(*layers: alt.Chart) -> Chart:
+def with_ego(*layers: alt.Chart) -> Chart:
     ego = alt.Chart(pl.DataFrame({"x": [0], "y": [0]})).mark_point(
-        shape="triangle-up", filled=True, size=110, color=VERMILION, opacity=1
+        shape="triangle-up", filled=True, size=110, color=DARK_GREY, stroke="white", strokeWidth=1, opacity=1
     )
     square = alt.layer(*layers, ego.encode(x="y:Q", y="x:Q"))
     chart: Chart = square.properties(width=SIDE_PX, height=SIDE_PX, autosize=_PLOT_KEEPS_ITS_SIZE)  # type: ignore[assignment]
     return chart
 
 
-def _points(paths: pl.DataFrame) -> alt.Chart:
+def points_of(paths: pl.DataFrame) -> alt.Chart:
     return alt.Chart(paths.explode("t", "x", "y", empty_as_null=False))
 
 
 def overlay(paths: pl.DataFrame, group: str, window: Window) -> Chart:
     """Many frames' paths, one row each."""
-    base, (across, up) = _points(paths), _road_axes(window, "x", "y")
+    base, (across, up) = points_of(paths), road_axes(window, "x", "y")
     lines = base.mark_line(strokeWidth=1.6, opacity=0.55, cursor="pointer").encode(
         across, up, colour(paths, group), order="t:Q", detail="mark:N", tooltip=tooltips(paths)
     )
-    return _with_ego(lines)
-
-
-def frame_from_above(paths: pl.DataFrame, colours: Mapping[str, str]) -> Chart:
-    """One frame's paths, one row each, with a dot at every point in time. Less probable modes are dashed."""
-    base, (across, up) = _points(paths.with_row_index("line")), _road_axes(window_around([paths]), "x", "y")
-    base = base.encode(across, up, colour(paths, "path", colours))
-    lines = base.mark_line(clip=True).encode(
-        order="t:Q",
-        detail="line:N",
-        strokeDash=alt.when(alt.datum.mode_rank > 1).then(alt.value([4, 3])).otherwise(alt.value([1, 0])),
-        strokeWidth=alt.when(alt.datum.path == "future").then(alt.value(4)).otherwise(alt.value(1.8)),
-    )
-    point = [
-        alt.Tooltip(f"{name}:Q", title=f"{name} ({unit})", format=".2f")
-        for name, unit in zip("txy", "smm", strict=True)
-    ]
-    dots = base.mark_circle(size=20, clip=True).encode(
-        opacity=alt.when(alt.datum.mode_rank > 1).then(alt.value(0)).otherwise(alt.value(1)),
-        tooltip=["path:N", "mode_rank:Q", *point],
-    )
-    zoom = alt.selection_interval("zoom", bind="scales", zoom="wheel![event.shiftKey]")
-    return _with_ego(lines.add_params(zoom), dots)
+    return with_ego(lines)
 
 
 def density(cells: pl.DataFrame, cell_m: float, window: Window) -> Chart:
     """Square cells, named by their corner end_x, end_y."""
     hints = tooltips(cells)
     cells = cells.with_columns(x2=pl.col("end_x") + cell_m, y2=pl.col("end_y") + cell_m)
-    across, up = _road_axes(window, "end_x", "end_y")
+    across, up = road_axes(window, "end_x", "end_y")
     shade = alt.Color(
         "n:Q",
         scale=alt.Scale(type="log", scheme="viridis"),
         legend=alt.Legend(title="Frames per cell", orient="bottom", format="~s", gradientLength=240),
     )
-    return _with_ego(
+    return with_ego(
         alt.Chart(cells).mark_rect(cursor="pointer").encode(across, up, shade, x2="y2:Q", y2="x2:Q", tooltip=hints)
     )
 

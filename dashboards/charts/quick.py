@@ -3,11 +3,12 @@
 import altair as alt
 import polars as pl
 
-from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour, sized
+from drivehouse.dashboards.charts.common import Chart, colour, names_axis, sized
 from drivehouse.dashboards.palette import BLUE
 
 KINDS = ("bar", "line", "points")
 _MOST_BARS_APART = 100
+_MOST_LABELS = 40
 
 
 def quick_chart(rows: pl.DataFrame, kind: str, x: str, y: str, group: str | None) -> Chart:
@@ -22,7 +23,11 @@ def quick_chart(rows: pl.DataFrame, kind: str, x: str, y: str, group: str | None
     base = base.encode(colour(data, "group") if group else alt.ColorValue(BLUE))
     if kind == "bar":
         return _bars(base, data, x, y)
-    across = alt.X("x:Q", title=x, scale=alt.Scale(zero=False)) if is_x_numeric else alt.X("x:N", title=x, sort=None)
+    if is_x_numeric:
+        ticks = alt.Axis(format="d", tickMinStep=1) if rows[x].dtype.is_integer() else alt.Axis()
+        across = alt.X("x:Q", title=x, scale=alt.Scale(zero=False), axis=ticks)
+    else:
+        across = alt.X("x:N", title=x, sort=None, axis=names_axis(data["x"], may_skip=True))
     marks = base.mark_line(point=True) if kind == "line" else base.mark_circle(size=40)
     return sized(marks.encode(across, alt.Y("y:Q", title=y)), 380)
 
@@ -30,7 +35,8 @@ def quick_chart(rows: pl.DataFrame, kind: str, x: str, y: str, group: str | None
 def _bars(base: alt.Chart, data: pl.DataFrame, x: str, y: str) -> Chart:
     """One mark per row. Stacked, rows that share a category would show a sum that the query never took."""
     categories = data["x"].n_unique()
-    base = base.encode(alt.Y("x:N", title=x, sort=None, axis=WIDE_LABELS), alt.X("y:Q", title=y, stack=None))
+    labels = names_axis(data["x"], may_skip=categories > _MOST_LABELS)
+    base = base.encode(alt.Y("x:N", title=x, sort=None, axis=labels), alt.X("y:Q", title=y, stack=None))
     if categories == len(data):
         return sized(base.mark_bar(), min(700, 26 * categories + 130))
     if len(data) > _MOST_BARS_APART:

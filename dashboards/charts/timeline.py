@@ -3,7 +3,7 @@
 import altair as alt
 import polars as pl
 
-from drivehouse.dashboards.charts.common import WIDE_LABELS, Chart, colour, outlined_rule, tall, tooltips
+from drivehouse.dashboards.charts.common import Chart, colour, names_axis, outlined_rule, tall, tooltips
 
 
 def label_timeline(runs: pl.DataFrame, frame: int) -> Chart:
@@ -12,8 +12,13 @@ def label_timeline(runs: pl.DataFrame, frame: int) -> Chart:
         alt.Chart(runs.with_columns(end=pl.col("last_frame") + 1))
         .mark_bar(cursor="pointer", stroke="white", strokeWidth=0.6)
         .encode(
-            alt.X("first_frame:Q", title="Video frame (number)", scale=alt.Scale(zero=False, nice=False)),
-            alt.Y("annotator:N", title=None, sort=None, axis=WIDE_LABELS),
+            alt.X(
+                "first_frame:Q",
+                title="Video frame (number)",
+                axis=alt.Axis(format="d", tickMinStep=1),
+                scale=alt.Scale(zero=False, nice=False),
+            ),
+            alt.Y("annotator:N", title=None, sort=None, axis=names_axis(runs["annotator"])),
             colour(runs, "label"),
             x2="end:Q",
             tooltip=tooltips(runs),

@@ -1,1 +1,1 @@
-"""One file per page. Each has `show(source)`, which only lays out; `app.PAGES` lists them."""
+"""One file or folder per page. Each has `show(opened)`, which only lays out; `app.PAGES` lists them."""

@@ -1,15 +1,21 @@
 """The current filter as a split: its counts, its command line and its download."""
 
+import re
+
 import polars as pl
 import streamlit as st
 
 from drivehouse.dashboards import layout, url
+from drivehouse.dashboards.browser import clicked_at_once
 from drivehouse.dashboards.charts.counts import stacked_shares
 from drivehouse.dashboards.exporting import MAX_DOWNLOAD_MB, MAX_DOWNLOAD_ROWS, Order, archive, preview
-from drivehouse.dashboards.filters import choose_dataset, choose_filter
-from drivehouse.dashboards.source import Source
+from drivehouse.dashboards.filters import choose_beside, choose_dataset, choose_filter
+from drivehouse.dashboards.open_snapshot import OpenSnapshot
+from drivehouse.dashboards.wording import naming_controls, with_controls
 from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.facts import TRAINING
 from drivehouse.queries.report import SYNTHETIC_NOTE, Report
+from drivehouse.queries.sqltext import quote_text
 from drivehouse.warehouse.export.options import SOURCE_SPLIT, ExportOptions
 from drivehouse.warehouse.store.snapshot import Dataset
 
@@ -23,66 +29,111 @@ _TABLES = {
     "questions": ("label",),
     "hazards": ("edit_status",),
 }
-_WHERE_HINT = "A SQL condition on the exported rows, their scene's columns and `is_held_out`, as for `export --where`."
+_WHERE_HINT = (
+    "A SQL condition on the exported rows, the columns of `samples` and `is_held_out`, as for `export --where`."
+)
 _SPLITS = {"none": "one split", "source": "the source's splits", "shares": "shares of the scenes"}
 _HELD_OUT = {"refuse": "refuse to train on them", "drop": "leave them out", "allow": "allow them in training"}
+_CONTROLS = {
+    "--where": "Where:",
+    "--balance": "“Balance on”",
+    "Add --balance-all": "Switch on “Balance val and test too”",
+    "--cap": "“At most, per class”",
+    "--weights": "“Weights, and keep all rows”",
+    "--limit": "“At most (rows)”",
+    "--seed": "seed",
+    "--split shares": "“shares of the scenes”",
+    "without --split": "as “one split”",
+    "with --split source": "in “the source's splits”",
+    "add --allow-held-out": "choose “allow them in training”",
+    "--y-right": "“y points right”",
+}
+_LEAVING_OUT = re.compile(r"(eave them out with)\n  --where .*?(?=\nTo train)", re.DOTALL)
 
 
-def show(source: Source) -> None:
-    dataset = choose_dataset(source.datasets(), ["table", "balance"])
-    order = Order(choose_filter(source, dataset, hint=_WHERE_HINT), _choose_options(source.snapshot.dataset(dataset)))
-    st.markdown("**The same on the command line**")
-    st.code(order.stated.command("my-split"), "bash", wrap_lines=True)
-    report = preview(source, order)
+def show(opened: OpenSnapshot) -> None:
+    dataset = choose_dataset(opened.datasets(), ["table", "balance"])
+    datasets = choose_beside("Together with", dataset, opened.datasets())
+    frames = choose_filter(opened, *datasets, hint=_WHERE_HINT)
+    with naming_controls(_CONTROLS):
+        order = Order(frames, _choose_options(opened, datasets))
+        command = opened.command(order.stated.command("my-split"))
+        st.markdown("**The same on the command line**")
+        st.code(command, "bash", wrap_lines=True)
+        try:
+            report = preview(opened, order)
+        except DrivehouseError as error:
+            raise type(error)(_LEAVING_OUT.sub(r"\1 the choice under “Held-out scenes”.", str(error))) from None
     with st.container(horizontal=True, vertical_alignment="center"):
         is_too_large = sum(split["rows"] for split in report.rows) > MAX_DOWNLOAD_ROWS
-        if st.button("Prepare the download", icon=":material/folder_zip:", disabled=is_too_large):
-            with st.spinner("Writing…"), layout.explaining_errors():
-                data = archive(source, order)
-                label = f"Download ({len(data) / 1e6:,.1f} MB)"
-                st.download_button(label, data, f"{dataset}.zip", "application/zip", on_click="ignore", type="primary")
+        # The file is made in the run that this click starts, which has any text that was typed just before.
+        if st.button("Download", icon=":material/folder_zip:", type="primary", disabled=is_too_large):
+            with layout.explaining_errors():
+                with st.spinner("Writing…"):
+                    data = archive(opened, order)
+                with clicked_at_once():
+                    name = f"{'_'.join(datasets)}.zip"
+                    st.download_button("Saving…", data, name, "application/zip", on_click="ignore")
         st.caption(
             f"A zip of Parquet files, their card and their manifest, of up to {MAX_DOWNLOAD_ROWS:,} rows and "
             f"{MAX_DOWNLOAD_MB} MB. For more, or to add `--images`, run the command."
         )
-    _counts(report, order.stated.command("my-split") + " --dry-run")
-    layout.notes(note for note in report.notes if note != SYNTHETIC_NOTE and not note.startswith("Dry run"))
+    _counts(report, f"{command} --dry-run")
+    notes = (note for note in report.notes if note != SYNTHETIC_NOTE and not note.startswith("Dry run"))
+    layout.notes(with_controls(note, _CONTROLS) for note in notes)
 
 
-def _choose_options(dataset: Dataset) -> ExportOptions:
+def _has_rows(dataset: Dataset, table: str) -> bool:
     views = {
         "samples": True,
         "instructions": "lane_change" in dataset.facts.tasks,
         "intent_votes": dataset.rows("intents"),
     }
-    conditions = []
+    return bool(views[table] if table in views else dataset.rows(table))
+
+
+def _choose_options(opened: OpenSnapshot, names: tuple[str, ...]) -> ExportOptions:
+    datasets = [opened.snapshot.dataset(name) for name in names]
+    own_columns = dict.fromkeys(each.name for each in opened.snapshot.annotations if each.dataset in names)
+    conditions, cap, weights, balance_all = [], None, False, False
     with st.grid(4, min_column_width=200, vertical_alignment="bottom"):
-        table = url.choice(
-            "Rows of",
-            "table",
-            [t for t in _TABLES if (views[t] if t in views else dataset.rows(t))],
-            resets=["balance"],
-        )
+        tables = [table for table in _TABLES if all(_has_rows(dataset, table) for dataset in datasets)]
+        table = url.choice("Rows of", "table", tables, resets=["balance"])
         kind = url.choice("Split into", "into", list(_SPLITS), titled=_SPLITS.__getitem__)
-        balance = url.optional_choice("Balance on", "balance", _TABLES[table], "nothing")
-        limit = url.number("At most (rows)", "limit", 1, 10**9, 1000, "all")
         split = _choose_shares() if kind == "shares" else SOURCE_SPLIT if kind == "source" else None
         held_out = url.choice("Held-out scenes", "held_out", list(_HELD_OUT), titled=_HELD_OUT.__getitem__)
+        limit = url.number("At most (rows)", "limit", 1, 10**9, 1000, "all")
         seed = url.number("Seed", "seed", 0, 2**31, 1, "0")
+        classes = [*_TABLES[table], *(own_columns if table == "samples" else ())]
+        if balance := url.optional_choice("Balance on", "balance", classes, "nothing"):
+            if not (weights := url.switch("Weights, and keep all rows", "weights")):
+                cap = url.number("At most, per class", "cap", 1, 10**9, 10, "the rarest's size")
+            balance_all = bool(split) and url.switch("Balance val and test too", "balance_all")
         y_right = url.switch("y points right", "y_right", "For loaders with left-handed axes. The default is y left.")
         if table == "instructions" and url.switch("Only rows with a path", "with_path"):
             conditions.append("path IS NOT NULL")
+    if held_out == "drop":
+        conditions += _without_held_out(datasets) if split == SOURCE_SPLIT else ["NOT is_held_out"]
     return ExportOptions(
-        dataset=(dataset.name,),
+        dataset=names,
         table=None if table == "samples" else table,
-        where=" AND ".join(conditions + ["NOT is_held_out"] * (held_out == "drop")) or None,
+        where=" AND ".join(conditions) or None,
         split=split,
         seed=int(seed or 0),
         balance=(balance,) if balance else (),
+        balance_all=balance_all,
+        cap=None if cap is None else int(cap),
+        weights=weights,
         limit=None if limit is None else int(limit),
         allow_held_out=held_out == "allow",
         y_right=y_right,
     )
+
+
+def _without_held_out(datasets: list[Dataset]) -> list[str]:
+    """Only the training splits lose them: a source's own val and test stay."""
+    training = sorted({name for each in datasets for name, role in each.facts.split_roles.items() if role == TRAINING})
+    return [f"NOT (is_held_out AND split IN ({', '.join(map(quote_text, training))}))"] if training else []
 
 
 def _choose_shares() -> str:

@@ -5,8 +5,8 @@ import streamlit as st
 
 from drivehouse.dashboards import drill, layout, url
 from drivehouse.dashboards.charts import counts
+from drivehouse.dashboards.open_snapshot import OpenSnapshot
 from drivehouse.dashboards.query import query
-from drivehouse.dashboards.source import Source
 from drivehouse.queries.labels import SIDES
 
 # By parameter of lane_change_classes: label, the card's value, the largest value and the step.
@@ -30,29 +30,30 @@ _SEGMENT_STEP_FRAMES = 5
 _LISTED_SEGMENTS = 2000
 
 
-def show(source: Source) -> None:
-    datasets = layout.needing(source.datasets(task="lane_change"), "the lane-change labels of dreamer_lc_v2")
-    with st.sidebar:
-        dataset = url.choice("Dataset", "dataset", datasets)
-    sections = {"Classes": _classes, "Thresholds": _thresholds, "Gaps": _gaps, "Bypasses": _bypasses}
-    sections[url.tab(list(sections))](source, dataset)
+def show(opened: OpenSnapshot) -> None:
+    datasets = layout.needing(opened.datasets(task="lane_change"), "the lane-change labels of dreamer_lc_v2")
+    dataset = url.dataset(datasets)
+    sections = {"Classes": _classes, "Thresholds": _thresholds, "Gaps": _gaps}
+    if dataset in opened.datasets("bypasses"):
+        sections["Bypasses"] = _bypasses
+    sections[url.tab(list(sections))](opened, dataset)
 
 
-def _classes(source: Source, dataset: str) -> None:
+def _classes(opened: OpenSnapshot, dataset: str) -> None:
     classed, by = query("published_classes", dataset=dataset), ["split", "class"]
-    found = source.rows(classed.counted(*by))
+    found = opened.rows(classed.counted(*by))
     if found.is_empty():
         layout.notice("This dataset has no published classes. They are in cf_lane_change_v2.npz: ingest it too.")
         return
-    card = source.snapshot.dataset(dataset).facts.published
+    card = opened.snapshot.dataset(dataset).facts.published
     on_card = [card.get(f"{name} frames {split}") for split, name, _ in found.iter_rows()]
     rows = found.rename({"n": "frames here"}).with_columns(pl.Series("on the card", on_card, pl.Int64))
     with layout.panels():
         with st.container(border=True, height="stretch"):
             layout.heading("Frames by split and class", classed.counted(*by), rows)
-            drill.summary_table(source, "Class table", rows, by, classed.picked)
+            drill.summary_table(opened, "Class table", rows, by, classed.picked)
         drill.count_panel(
-            source,
+            opened,
             "Balance of the classes",
             classed,
             by,
@@ -61,13 +62,13 @@ def _classes(source: Source, dataset: str) -> None:
     st.caption(f"{_LEGEND} Click a row or a bar to list its frames.")
 
 
-def _thresholds(source: Source, dataset: str) -> None:
+def _thresholds(opened: OpenSnapshot, dataset: str) -> None:
     with st.sidebar:
         st.button("Back to the card's values", on_click=lambda: url.put(**dict.fromkeys(THRESHOLDS)))
         chosen = {name: url.slider(label, name, *bounds) for name, (label, *bounds) in THRESHOLDS.items()}
     recount = query("published_classes", dataset=dataset).then("recount", **chosen)
     by = ["published", "recounted"]
-    moves = source.rows(recount.counted(*by))
+    moves = opened.rows(recount.counted(*by))
     with st.container(horizontal=True, gap="large"):
         for name in _CLASSES[:2]:
             before, now = (int(moves.filter(pl.col(column) == name)["n"].sum()) for column in by)
@@ -79,7 +80,7 @@ def _thresholds(source: Source, dataset: str) -> None:
         )
     with layout.panels():
         drill.count_panel(
-            source,
+            opened,
             "Published against recounted frames",
             recount,
             by,
@@ -87,7 +88,7 @@ def _thresholds(source: Source, dataset: str) -> None:
             _LEGEND,
         )
         drill.count_panel(
-            source,
+            opened,
             "Candidates that each rule rejects",
             query("rejections", dataset=dataset, **chosen),
             ["rule", "rejected_by"],
@@ -96,7 +97,7 @@ def _thresholds(source: Source, dataset: str) -> None:
         )
 
 
-def _gaps(source: Source, dataset: str) -> None:
+def _gaps(opened: OpenSnapshot, dataset: str) -> None:
     with st.sidebar:
         lane = url.optional_choice("Target lane", "lane", ["same", "oncoming"])
         side = url.optional_choice("Side", "side", SIDES)
@@ -104,7 +105,7 @@ def _gaps(source: Source, dataset: str) -> None:
     gap_step, last_gap, ttc_step, last_ttc = _GAP_BINS.values()
     with layout.panels():
         drill.count_panel(
-            source,
+            opened,
             "Gap to traffic in the target lane",
             gaps,
             ["gap_from"],
@@ -112,7 +113,7 @@ def _gaps(source: Source, dataset: str) -> None:
             "None: there is no vehicle in the target lane.",
         )
         drill.count_panel(
-            source,
+            opened,
             "Time to collision after the lane change",
             gaps,
             ["ttc_from"],
@@ -123,22 +124,19 @@ def _gaps(source: Source, dataset: str) -> None:
         )
 
 
-def _bypasses(source: Source, dataset: str) -> None:
-    if dataset not in source.datasets("bypasses"):
-        layout.notice("This dataset has no bypasses. They are in bypass_index.npz: ingest it too.")
-        return
+def _bypasses(opened: OpenSnapshot, dataset: str) -> None:
     frames = query("bypass_frames", dataset=dataset)
     segments = frames.then("bypass_segments", step=_SEGMENT_STEP_FRAMES)
     with layout.panels():
         drill.count_panel(
-            source,
+            opened,
             "Answers by scenario",
             frames,
             ["scenario", "answer"],
             lambda rows: counts.bars(rows, "scenario", "Frames (count)", "answer"),
         )
         drill.count_panel(
-            source,
+            opened,
             "Length of the segments",
             segments,
             ["frames_from"],
@@ -147,7 +145,7 @@ def _bypasses(source: Source, dataset: str) -> None:
             ),
         )
     listed = segments.first(_LISTED_SEGMENTS, "segment")
-    rows = source.rows(listed).drop("frames_from")
-    layout.heading(f"{len(rows):,} of {source.count(segments):,} segments", listed, rows)
-    drill.frames_table("segments", rows)
-    st.caption("Click a segment to open its first frame.")
+    rows = opened.rows(listed).drop("frames_from")
+    title, whole = f"{len(rows):,} of {opened.count(segments):,} segments", segments.ordered("segment")
+    layout.heading(title, whole, lambda: opened.uncached_rows(whole), file_name="segments")
+    drill.frames_table(opened, "segments", rows)

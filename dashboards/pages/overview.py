@@ -1,14 +1,18 @@
 """Each dataset's size, splits, classes, licence and check results."""
 
+from collections.abc import Iterator
+from itertools import count
+
 import polars as pl
 import streamlit as st
 
 from drivehouse.dashboards import drill, layout, url
 from drivehouse.dashboards.charts.counts import bars
 from drivehouse.dashboards.checks import CheckRun, check_run
+from drivehouse.dashboards.open_snapshot import OpenSnapshot
 from drivehouse.dashboards.query import FRAME_KEY, query
-from drivehouse.dashboards.routes import page
-from drivehouse.dashboards.source import Source
+from drivehouse.dashboards.routes import link
+from drivehouse.dashboards.wording import counted
 from drivehouse.queries.report import SYNTHETIC_NOTE
 from drivehouse.warehouse.checking import CheckReport
 from drivehouse.warehouse.store.snapshot import Dataset
@@ -22,8 +26,8 @@ _PAGE_FOR_TABLE = {
 _STATUS_COLOURS = {"failed": "red", "warning": "orange", "partial": "orange", "ok": "green"}
 
 
-def show(source: Source) -> None:
-    snapshot, run = source.snapshot, check_run(source)
+def show(opened: OpenSnapshot) -> None:
+    snapshot, run = opened.snapshot, check_run(opened)
     report = run.outcome.result() if run.outcome.done() and not run.outcome.exception() else None
     layout.figures(
         {
@@ -36,45 +40,45 @@ def show(source: Source) -> None:
     )
     if url.tab(["Datasets", "Checks"]) == "Datasets":
         with st.grid(3, min_column_width=380):
-            for name in source.datasets():
+            for name in opened.datasets():
                 with st.container(border=True, height="stretch", gap="xsmall"):
-                    _dataset_card(source, snapshot.dataset(name), report)
+                    _dataset_card(opened, snapshot.dataset(name), report)
     elif run.outcome.done():
-        _checks(run.outcome.result())
+        _checks(opened, run.outcome.result())
     else:
         run.start()
     if not run.outcome.done():
-        _await_checks(run)
+        _await_checks(run, count())
 
 
 @st.fragment(run_every=2)
-def _await_checks(run: CheckRun) -> None:
+def _await_checks(run: CheckRun, ticks: Iterator[int]) -> None:
     """They start at the first tick, so they slow neither this page nor a visit that only passes through it."""
     if run.outcome.done():
         st.rerun()
-    if not st.session_state.pop("has_just_arrived", False):
+    if next(ticks):
         run.start()
     st.caption("The data checks are running. Their results will appear by themselves.")
 
 
-def _dataset_card(source: Source, dataset: Dataset, report: CheckReport | None) -> None:
+def _dataset_card(opened: OpenSnapshot, dataset: Dataset, report: CheckReport | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(f"`{dataset.name}`", anchor=False, width="stretch")
         statuses = {row["status"] for row in report.rows if row["dataset"] == dataset.name} if report else set()
         worst = next((status for status in _STATUS_COLOURS if status in statuses), "pending")
         st.markdown(f":{_STATUS_COLOURS.get(worst, 'gray')}-badge[checks: {worst}]", width="content")
-    splits = source.rows(query("scene_splits")).filter(dataset=dataset.name)
+    splits = opened.rows(query("scene_splits")).filter(dataset=dataset.name)
     by_split = ", ".join(f"{split} {scenes:,}" for _, split, scenes in splits.iter_rows())
-    st.text(f"{dataset.rows('frames'):,} frames in {dataset.rows('scenes'):,} scenes ({by_split})")
+    st.text(f"{counted(dataset.rows('frames'), 'frame')} in {counted(dataset.rows('scenes'), 'scene')} ({by_split})")
     with st.container(horizontal=True, gap="xsmall"):
         pages = [target for table, target in _PAGE_FOR_TABLE.items() if dataset.rows(table)]
         for path, label in [("pedestrians", "Pedestrians")] * ("crossing" in dataset.facts.tasks) + pages:
-            st.page_link(page(path), label=f":primary[{label}]", query_params={"dataset": dataset.name})
+            link(path, f":primary[{label}]", {"dataset": dataset.name})
     st.text(f"Licence: {dataset.facts.licence}")
     with st.expander("Limits on use, and source", type="compact"):
         layout.notes(filter(None, [dataset.facts.use_limits, f"Format {dataset.format}, from {dataset.source}"]))
     labels, by = query("class_labels"), ["task", "label"]
-    counts = source.rows(labels.counted("dataset", *by)).filter(dataset=dataset.name)
+    counts = opened.rows(labels.counted("dataset", *by)).filter(dataset=dataset.name)
     if counts.is_empty():
         st.caption("It has no class labels.")
         return
@@ -82,7 +86,7 @@ def _dataset_card(source: Source, dataset: Dataset, report: CheckReport | None) 
     layout.heading("Classes", own.counted(*by), counts)
     counts = counts.with_columns(name=pl.format("{}: {}", *by) if counts["task"].n_unique() > 1 else "label")
     drill.chart(
-        source,
+        opened,
         f"Classes of {dataset.name}",
         counts,
         lambda rows: bars(rows, "name", "Labels (count)", "label", by_size=False),
@@ -91,7 +95,7 @@ def _dataset_card(source: Source, dataset: Dataset, report: CheckReport | None) 
     )
 
 
-def _checks(report: CheckReport) -> None:
+def _checks(opened: OpenSnapshot, report: CheckReport) -> None:
     faults = [row for row in report.rows if row["status"] != "ok"]
     layout.notice(
         f"{len(faults)} of {len(report.rows)} checks found something."
@@ -100,14 +104,14 @@ def _checks(report: CheckReport) -> None:
     )
     for name in report.sections:
         rows = report.pl(name)
-        layout.heading(name, None, rows, f"drivehouse check --show {name}")
+        layout.heading(name, None, rows, opened.command(f"drivehouse check --show {name}"))
         layout.notes(note for note in report.notes if note.startswith(name))
         if set(FRAME_KEY) <= set(rows.columns):
-            drill.frames_table(name, rows)
+            drill.frames_table(opened, name, rows)
         else:
             layout.table(rows)
     everything = report.pl()
-    layout.heading("All checks", None, everything, "drivehouse check")
+    layout.heading("All checks", None, everything, opened.command("drivehouse check"))
     layout.table(everything.pivot("dataset", index="check", values="status"), height="content")
     layout.notes(
         note for note in report.notes if note != SYNTHETIC_NOTE and not note.startswith(tuple(report.sections))

@@ -6,29 +6,33 @@ import streamlit as st
 from drivehouse.dashboards import drill, layout, url
 from drivehouse.dashboards.charts import counts
 from drivehouse.dashboards.charts.timeline import label_timeline
+from drivehouse.dashboards.open_snapshot import OpenSnapshot
 from drivehouse.dashboards.palette import ORANGE
 from drivehouse.dashboards.pictures import Box, show_picture
 from drivehouse.dashboards.query import query, rows_of_frame
 from drivehouse.dashboards.routes import frame_link
-from drivehouse.dashboards.source import Source
 
 _TASKS = ("crossing", "speed", "direction")
 _AGREEMENT_STEP_PERCENT = 10
+_LEAST_VOTERS = 3
 
 
-def show(source: Source) -> None:
-    datasets = layout.needing(source.datasets(task="crossing"), "the pedestrian labels of PSI")
+def show(opened: OpenSnapshot) -> None:
+    datasets = layout.needing(opened.datasets(task="crossing"), "the pedestrian labels of PSI")
+    dataset = url.dataset(datasets, ["task", "scene", "agent", "frame"])
+    labelled = set(opened.rows(query("labelled_tasks", dataset=dataset))["task"])
     with st.sidebar:
-        dataset = url.choice("Dataset", "dataset", datasets, resets=["scene", "agent", "frame"])
-        task = url.choice("Task", "task", _TASKS, resets=["scene", "agent", "frame"])
+        tasks = layout.needing([task for task in _TASKS if task in labelled], "labels of pedestrians or drivers")
+        task = url.choice("Task", "task", tasks, resets=["scene", "agent", "frame"])
+    tracks = query("tracks", dataset=dataset, task=task, least_voters=_LEAST_VOTERS)
     if url.tab(["Balance and agreement", "One track"]) == "One track":
-        _track(source, dataset, task)
+        _track(opened, dataset, task, opened.rows(tracks))
         return
     votes = query("votes", dataset=dataset, task=task)
-    tally = source.rows(votes.counted("split", "vote", "agreement_from"))
+    tally = opened.rows(votes.counted("split", "vote", "agreement_from"))
     with layout.panels():
         drill.count_panel(
-            source,
+            opened,
             "Majority vote by split",
             votes,
             ["split", "vote"],
@@ -37,7 +41,7 @@ def show(source: Source) -> None:
             tally=tally,
         )
         drill.count_panel(
-            source,
+            opened,
             "Agreement",
             votes,
             ["agreement_from"],
@@ -45,25 +49,32 @@ def show(source: Source) -> None:
                 rows,
                 "agreement_from",
                 _AGREEMENT_STEP_PERCENT,
-                "Annotators who give the commonest label (%)",
+                "Voters who give the commonest label (%)",
                 "Frames of tracks",
             ),
-            "An annotator who has not labelled a frame yet counts as not agreeing.",
+            "Among the annotators who have labelled the frame. None: nobody has yet.",
             tally=tally,
         )
+    layout.heading("Tracks, the most disputed first", tracks, opened.rows(tracks), file_name="tracks")
+    drill.clickable_table(
+        "tracks",
+        opened.rows(tracks),
+        lambda row: url.put(tab="One track", scene=row["scene_id"], agent=row["agent"], frame=None),
+    )
+    st.caption(f"The mean over a track's frames with {_LEAST_VOTERS} votes or more. Click a row to open its track.")
 
 
-def _track(source: Source, dataset: str, task: str) -> None:
-    agents = dict(source.rows(query("tracks", dataset=dataset, task=task)).iter_rows())
+def _track(opened: OpenSnapshot, dataset: str, task: str, tracks: pl.DataFrame) -> None:
     with st.sidebar:
-        scene = url.choice(
-            "Video", "scene", layout.needing(list(agents), f"labels for {task}"), resets=["agent", "frame"]
-        )
-        agent = url.choice("Track", "agent", agents[scene], resets=["frame"])
+        scenes = tracks["scene_id"].unique(maintain_order=True).to_list()
+        scene = url.choice("Video", "scene", scenes, resets=["agent", "frame"], is_pinned=True)
+        own_tracks = tracks.filter(scene_id=scene)
+        agent = url.choice("Track", "agent", own_tracks["agent"].to_list(), resets=["frame"], is_pinned=True)
+        st.caption("The most disputed come first.")
     labels = query("track_labels", dataset=dataset, scene_id=scene, agent=agent, task=task)
-    runs = source.rows(labels.then("label_runs"))
-    frames = source.rows(labels.counted("frame"))["frame"].to_list()
-    frame = url.frame_slider(frames, frames[len(frames) // 2])
+    runs = opened.rows(labels.then("label_runs"))
+    frames = opened.rows(labels.counted("frame"))["frame"].to_list()
+    frame = url.frame_slider(frames, own_tracks.filter(agent=agent)["most_disputed_frame"][0])
     key = {"dataset": dataset, "scene_id": scene, "frame": frame}
     with layout.panels():
         with st.container(border=True, height="stretch"):
@@ -76,11 +87,11 @@ def _track(source: Source, dataset: str, task: str) -> None:
             )
             st.caption("Click a bar to go to the frame at which it starts.")
         with st.container(border=True, height="stretch"):
-            own = source.rows(query("frame_boxes", **key)).filter(agent=agent, object_type="pedestrian")
-            image = next(iter(source.rows(rows_of_frame("frames", dataset, scene, frame))["image"]), None)
-            show_picture(source, dataset, image, [Box(row[2:], ORANGE, agent) for row in own.iter_rows()])
-            frame_link("Open the frame", dataset, scene, frame)
-    reasons = runs.filter(pl.lit(frame).is_between("first_frame", "last_frame"))
-    reasons = reasons.select("annotator", "label", pl.col("first_frame").alias("since frame"), "reason")
-    layout.heading("Their labels and reasons at this frame", labels.then("label_runs"), reasons)
-    layout.table(reasons, height="content", column_config={"reason": st.column_config.TextColumn(width="large")})
+            own = opened.rows(query("frame_boxes", **key)).filter(agent=agent, object_type="pedestrian")
+            image = next(iter(opened.rows(rows_of_frame("frames", dataset, scene, frame))["image"]), None)
+            show_picture(opened, dataset, image, [Box(row[2:], ORANGE, agent) for row in own.iter_rows()])
+            frame_link("Open the frame", key | {"agent": agent})
+    reasons = query("latest_reasons", **key).picked({"task": task, "agent": agent})
+    rows = opened.rows(reasons).drop("task", "agent")
+    layout.heading("Their labels and latest reasons", reasons, rows)
+    layout.wrapped_table(rows)

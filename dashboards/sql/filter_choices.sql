@@ -9,4 +9,5 @@ SELECT
         SELECT list(DISTINCT difficulty ORDER BY difficulty)
         FROM frames
         WHERE dataset IN ($dataset, $other_dataset) AND difficulty IS NOT NULL
-    ) AS difficulties
+    ) AS difficulties,
+    EXISTS (FROM frames WHERE dataset IN ($dataset, $other_dataset) AND objective IS NOT NULL) AS has_objectives

@@ -2,24 +2,38 @@
 WITH recorded AS (
     FROM trajectories WHERE dataset = $expert_dataset AND scene_id = $scene_id AND frame = $frame
 ),
+extrapolated AS (
+    FROM recorded WHERE dataset = $dataset AND len(past.t) > 1
+),
+plans AS (
+    SELECT 'constant_velocity' AS model, _constant_velocity(past, future.t) AS points FROM extrapolated
+    UNION ALL BY NAME
+    SELECT 'constant_turn_rate' AS model, _constant_turn_rate(past, future.t) AS points FROM extrapolated
+    UNION ALL BY NAME
+    SELECT model, variant, mode_rank, path AS points
+    FROM predictions
+    WHERE dataset = $dataset AND scene_id = $scene_id AND frame = $frame
+        AND ($variant IS NULL OR variant = $variant) AND ($k IS NULL OR mode_rank <= $k)
+),
 paths AS (
     SELECT 1 AS layer, 'past' AS path, past AS points FROM recorded
     UNION ALL BY NAME
     SELECT 2 AS layer, 'future' AS path, future AS points FROM recorded
     UNION ALL BY NAME
-    SELECT 3 AS layer, 'constant_velocity' AS path, _constant_velocity(past, future.t) AS points
-    FROM recorded
-    WHERE dataset = $dataset AND len(past.t) > 1
-    UNION ALL BY NAME
-    SELECT 4 AS layer, side || ' candidate' AS path, candidates.path AS points
+    SELECT 3 AS layer, side || ' candidate' AS path, candidates.path AS points
     FROM candidates
-    WHERE dataset = $dataset AND scene_id = $scene_id AND frame = $frame
+    WHERE dataset = $dataset AND scene_id = $scene_id AND frame = $frame AND ($variant IS NULL OR side = $variant)
     UNION ALL BY NAME
-    SELECT 5 AS layer, model || coalesce(' (' || variant || ')', '') AS path, mode_rank, predictions.path AS points
-    FROM predictions
-    WHERE dataset = $dataset AND scene_id = $scene_id AND frame = $frame
+    SELECT
+        3 + list_position($models, model) AS layer, model || coalesce(' (' || variant || ')', '') AS path,
+        mode_rank, points
+    FROM plans
+    WHERE list_contains($models, model)
+),
+cut AS (
+    SELECT *, len(list_filter(points.t, lambda seconds: seconds <= $horizon_s + 0.001)) AS kept FROM paths
 )
-SELECT path, coalesce(mode_rank, 1) AS mode_rank, points.t AS t, points.x AS x, points.y AS y
-FROM paths
-WHERE len(points.t) > 0
+SELECT path, coalesce(mode_rank, 1) AS mode_rank, points.t[:kept] AS t, points.x[:kept] AS x, points.y[:kept] AS y
+FROM cut
+WHERE kept > 0
 ORDER BY layer, path, mode_rank

@@ -1,4 +1,4 @@
--- One row per candidate and rule of class 1 that it breaks.
+-- One row per candidate and rule of class 1 that it breaks, with the value that broke it.
 WITH checked AS (
     SELECT
         dataset, scene_id, frame, side, lane,
@@ -20,9 +20,24 @@ WITH checked AS (
         target_lane_offset := $target_lane_offset
     )
     WHERE dataset = $dataset
+),
+rejected AS (
+    SELECT
+        dataset, scene_id, frame, side, lane,
+        unnest(broken) AS rule,
+        CASE WHEN len(broken) = 1 THEN 'this rule alone' ELSE 'with other rules' END AS rejected_by
+    FROM checked
 )
 SELECT
-    dataset, scene_id, frame, side, lane,
-    unnest(broken) AS rule,
-    CASE WHEN len(broken) = 1 THEN 'this rule alone' ELSE 'with other rules' END AS rejected_by
-FROM checked
+    rejected.*,
+    CASE rule WHEN 'lane too narrow' THEN width END AS width_m,
+    CASE rule WHEN 'collision' THEN lat_at_crash END AS offset_at_collision_m,
+    CASE WHEN rule IN ('moves too little', 'junction too near') THEN disp END AS travel_m,
+    CASE rule WHEN 'shift out of range' THEN lat_end_route / width END AS shift_lane_widths,
+    CASE rule WHEN 'tracking error' THEN track_err_max END AS tracking_error_m,
+    CASE WHEN rule IN ('vehicle alongside', 'gap too small') THEN tgt_gap END AS gap_m,
+    CASE rule WHEN 'time to collision' THEN ttc_end END AS time_to_collision_s,
+    CASE rule WHEN 'junction too near' THEN dist_junction END AS to_junction_m,
+    CASE WHEN rule IN ('gap too small', 'junction too near') THEN speed END AS speed_mps
+FROM rejected
+JOIN candidates USING (dataset, scene_id, frame, side)

@@ -1,6 +1,11 @@
 """Runs one page of the dashboard under Streamlit's AppTest."""
 
+import json
+
+import pyarrow as pa
 from streamlit.testing.v1 import AppTest
+
+MARKUP = "![x](x.png) <b>bold</b> :red[=1+1] $dataset's"
 
 
 def _script(folder, page):
@@ -12,7 +17,7 @@ def _script(folder, page):
 def run_page(folder, page, /, **url):
     """The first view of `page`, a key of app.PAGES, with these URL parameters. A traceback fails the test."""
     app = AppTest.from_function(_script, args=(str(folder), page), default_timeout=120)
-    app.query_params.update({name: str(value) for name, value in url.items()})
+    app.query_params.update({name: value if isinstance(value, list) else str(value) for name, value in url.items()})
     app.run()
     assert not app.exception, "\n".join([app.exception[0].message, *app.exception[0].stack_trace])
     return app
@@ -25,3 +30,25 @@ def texts(app):
 def errors(app):
     """The page's text if any part of it shows an error, else nothing."""
     return texts(app) if any(element.value == ":material/error:" for element in app.markdown) else ""
+
+
+def charts(app):
+    """Each chart's specification and its largest table."""
+    found = []
+    for chart in app.get("vega_lite_chart"):
+        tables = [pa.ipc.open_stream(dataset.data.data).read_all() for dataset in chart.proto.datasets]
+        found.append((json.loads(chart.proto.spec), max(tables, key=lambda table: table.num_columns).to_pylist()))
+    return found
+
+
+def table_with(app, column):
+    return next(table.value for table in app.dataframe if column in table.value.columns)
+
+
+def markdown(app):
+    kinds = (app.markdown, app.caption, app.header, app.subheader, app.info, app.warning, app.error)
+    return "\n".join(element.value for kind in kinds for element in kind)
+
+
+def html(app):
+    return "\n".join(element.proto.body for element in app.get("html"))

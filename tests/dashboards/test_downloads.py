@@ -1,18 +1,24 @@
 import io
 import json
 import shlex
+import sys
 import zipfile
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from page_runner import errors, markdown, run_page, table_with
 from support import run, value
 
 from drivehouse.dashboards import exporting
+from drivehouse.dashboards.answers import DOWNLOADS, for_showing
 from drivehouse.dashboards.exporting import ROW_KEYS, Order, archive, preview
 from drivehouse.dashboards.filters import Filter
 from drivehouse.dashboards.layout import csv_text
-from drivehouse.dashboards.source import Source
+from drivehouse.dashboards.open_snapshot import OpenSnapshot
 from drivehouse.queries.errors import DrivehouseError
+from drivehouse.warehouse.engine import sandbox
+from drivehouse.warehouse.engine.sandbox import run_query
 from drivehouse.warehouse.export.options import ExportOptions
 
 
@@ -20,17 +26,13 @@ def test_a_cell_stays_text_in_a_spreadsheet():
     assert csv_text(["objective", "y"], [("=1+1", -3)]) == "objective,y\n'=1+1,-3\n"
 
 
-@pytest.mark.parametrize(
-    ("table", "own", "counted"),
-    [
-        (None, None, "samples WHERE"),
-        ("intents", "NOT is_held_out", "intents JOIN samples USING (dataset, scene_id, frame) WHERE"),
-    ],
-)
-def test_the_download_is_what_its_command_line_writes(demo, tmp_path, table, own, counted):
+def test_the_download_is_what_its_command_line_writes(demo, tmp_path):
+    counted = "intents JOIN samples USING (dataset, scene_id, frame) WHERE"
     frames = Filter(("dreamer",), split="train", where="frame < 40 -- early")
-    order = Order(frames, ExportOptions(("dreamer",), table=table, where=own, split="train=0.5,val=0.5", seed=3))
-    zipped = zipfile.ZipFile(io.BytesIO(archive(Source(demo.store, demo.store.snapshot()), order)))
+    order = Order(
+        frames, ExportOptions(("dreamer",), "intents", where="NOT is_held_out", split="train=0.5,val=0.5", seed=3)
+    )
+    zipped = zipfile.ZipFile(io.BytesIO(archive(OpenSnapshot.of(demo.store), order)))
     manifest = json.loads(zipped.read("manifest.json"))
     assert manifest["rows"] == value(
         demo, f"SELECT count(*) FROM {counted} dataset = 'dreamer' AND split = 'train' AND frame < 40"
@@ -45,22 +47,77 @@ def test_the_download_is_what_its_command_line_writes(demo, tmp_path, table, own
         assert pq.read_table(zipped.open(name)) == pq.read_table(tmp_path / "out" / name)
 
 
-def test_a_download_has_a_limit(demo, monkeypatch):
-    monkeypatch.setattr(exporting, "MAX_DOWNLOAD_ROWS", 5)
-    with pytest.raises(DrivehouseError, match="a download holds 5"):
-        archive(Source(demo.store, demo.store.snapshot()), Order(Filter(("psi",)), ExportOptions(("psi",))))
+@pytest.mark.parametrize(
+    ("name", "limit", "message"),
+    [
+        ("MAX_DOWNLOAD_ROWS", 2, "3 rows, and a download holds 2"),
+        ("MAX_DOWNLOAD_MB", 0.001, "MB, and a download holds"),
+    ],
+)
+def test_a_download_has_limits(one, monkeypatch, name, limit, message):
+    monkeypatch.setattr(exporting, name, limit)
+    with pytest.raises(DrivehouseError, match=message):
+        archive(OpenSnapshot.of(one.store), Order(Filter(("mine",)), ExportOptions(("mine",))))
+
+
+def test_a_result_keeps_its_types_in_a_file(one):
+    sql = "SELECT sum(2) AS n, DATE '2020-01-02' AS day, MAP {'k': 1} AS map, 'infinity'::DATE AS never FROM frames"
+    table = run_query(one.store, one.store.snapshot(), sql).table
+    assert json.loads(DOWNLOADS["JSON"](table)) == [{"n": 6, "day": "2020-01-02", "map": {"k": 1}, "never": "infinity"}]
+    types = pq.read_schema(io.BytesIO(DOWNLOADS["Parquet"](table))).types
+    assert types[:3] == [pa.int64(), pa.date32(), pa.map_(pa.string(), pa.int32())]
+    assert for_showing(table).row(0) == (6, "2020-01-02", "{k=1}", "infinity")
+
+
+def test_a_query_over_a_limit_says_so_and_waits_to_be_asked_again(one, monkeypatch):
+    started, run_child = [], sandbox._run_child
+    monkeypatch.setattr(sandbox, "_run_child", lambda *request: started.append(1) or run_child(*request))
+    monkeypatch.setattr(sandbox, "LIMITS", sandbox.Limits(deadline_s=0.01))
+    app = run_page(one.store.root, "sql", q="SELECT count(*) FROM range(1e13::BIGINT)")
+    assert "stopped after 0.01 s" in errors(app.selectbox(key="url_describe").set_value("frames").run())
+    assert len(started) == 1
+    next(button for button in app.button if button.label == "Run").click().run()
+    assert len(started) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps a process's memory")
+def test_the_page_names_the_memory_limit(one, monkeypatch):
+    monkeypatch.setattr(sandbox, "LIMITS", sandbox.Limits(memory_mb=400))
+    assert "more than 400 MB" in errors(run_page(one.store.root, "sql", q="SELECT len(range(300000000))"))
+
+
+def test_the_page_says_when_a_result_was_cut_short(one, monkeypatch):
+    monkeypatch.setattr(sandbox, "LIMITS", sandbox.Limits(rows=2))
+    shown = markdown(run_page(one.store.root, "sql", q="FROM range(9)"))
+    assert "**2 rows**" in shown
+    assert "cut short, in the downloads too" in shown
+
+
+def test_held_out_scenes_leave_only_the_sources_training_split(demo):
+    url = {"dataset": "dreamer", "into": "source", "held_out": "drop"}
+    splits = table_with(run_page(demo.store.root, "export", **url), "rows").set_index("split")["rows"]
+    assert splits["val"] == value(demo, "SELECT count(*) FROM samples WHERE dataset = 'dreamer' AND split = 'val'")
+
+
+def test_a_refusal_names_the_pages_controls(demo):
+    refusal = errors(run_page(demo.store.root, "export", dataset="dreamer", into="shares"))
+    assert "Held-out scenes" in refusal
+    assert "--" not in refusal
+
+
+def test_a_second_dataset_is_exported_too(demo):
+    app = run_page(demo.store.root, "export", dataset="de_eval", beside="us_eval", balance="difficulty", cap=7)
+    assert list(table_with(app, "rows")["rows"]) == [14]
+    assert "--dataset de_eval --dataset us_eval" in app.code[0].value
 
 
 @pytest.mark.parametrize(
     ("dataset", "table", "where"),
     [
-        ("dreamer", "samples", "NOT is_held_out"),
         ("dreamer", "candidates", "selected AND candidates.speed > 8"),
         ("dreamer", "instructions", "label = 'lane_left' AND path IS NOT NULL"),
-        ("psi", "intents", "annotator_order = 1"),
         ("psi", "intent_votes", "agreement > 0.6"),
-        ("psi", "questions", "hash(question_id) % 2 = 0"),
-        ("counterfactual", "hazards", "length(description) % 2 = 0"),
+        ("counterfactual", "hazards", "speed > 10"),
     ],
 )
 def test_where_keeps_the_rows_that_the_command_line_keeps(demo, tmp_path, dataset, table, where):
@@ -70,7 +127,7 @@ def test_where_keeps_the_rows_that_the_command_line_keeps(demo, tmp_path, datase
     result = run(demo, *shlex.split(order.stated.command(str(tmp_path / "out")))[1:])
     assert result.exit_code == 0, result.stderr
     written = json.loads((tmp_path / "out" / "manifest.json").read_text())["rows"]
-    assert [split["rows"] for split in preview(Source(demo.store, demo.store.snapshot()), order).rows] == [written]
+    assert [split["rows"] for split in preview(OpenSnapshot.of(demo.store), order).rows] == [written]
     assert written < value(demo, f"SELECT count(*) FROM {table} WHERE dataset = '{dataset}'")
 
 

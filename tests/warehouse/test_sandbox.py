@@ -96,8 +96,8 @@ def test_byte_limit(small):
         ask(small, "SELECT repeat('x', 2000000)", result_mb=1)
 
 
-def test_values_that_python_cannot_hold_come_as_text(small):
-    assert ask(small, "SELECT 'infinity'::DATE AS day").table.to_pylist() == [{"day": "infinity"}]
+def test_values_that_parquet_cannot_hold_come_as_text(small):
+    assert ask(small, "SELECT INTERVAL 2 DAY AS span").table.to_pylist() == [{"span": "2 days"}]
 
 
 def test_a_filter_gives_the_keys_of_its_frames(small):

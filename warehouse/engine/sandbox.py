@@ -21,11 +21,15 @@ from drivehouse.warehouse.engine.sandbox_child import OUT_OF_MEMORY, REFUSED, Li
 from drivehouse.warehouse.store.folder import Store
 from drivehouse.warehouse.store.snapshot import Snapshot
 
-__all__ = ["LIMITS", "Answer", "Limits", "matching_frames", "matching_rows", "run_query"]
+__all__ = ["LIMITS", "Answer", "Limits", "OverLimitError", "matching_frames", "matching_rows", "run_query"]
 
 LIMITS = Limits()
 _CHILDREN = threading.BoundedSemaphore(2)  # So that many open tabs cannot multiply the memory cap.
 _ELSEWHERE = "Narrow it, or run it with `drivehouse sql`, which has no limits."
+
+
+class OverLimitError(DrivehouseError):
+    """The query ran out of time or memory, and would most likely do so again."""
 
 
 @dataclass(frozen=True)
@@ -53,14 +57,21 @@ def matching_frames(
 
 
 def matching_rows(
-    store: Store, snapshot: Snapshot, dataset: str, table: str, key: str, condition: str, limits: Limits = LIMITS
+    store: Store,
+    snapshot: Snapshot,
+    datasets: Sequence[str],
+    table: str,
+    key: str,
+    condition: str,
+    limits: Limits = LIMITS,
 ) -> pa.Table:
     """The rows of `table` that `export --where` would keep: scene_id and a list of their keys, never only some.
 
     `table` and the expression `key` must be the program's own.
     """
-    question: dict[str, object] = {"condition": condition, "datasets": [dataset], "table": table, "key": key}
-    answer = _ask(store, snapshot, question, replace(limits, rows=snapshot.dataset(dataset).rows("scenes")))
+    question: dict[str, object] = {"condition": condition, "datasets": list(datasets), "table": table, "key": key}
+    scenes = sum(snapshot.dataset(name).rows("scenes") for name in datasets)
+    answer = _ask(store, snapshot, question, replace(limits, rows=scenes))
     if answer.is_cut_short:
         raise DrivehouseError("The filter keeps too many rows for the dashboard. Use --where on the command line.")
     return answer.table
@@ -74,7 +85,7 @@ def _ask(store: Store, snapshot: Snapshot, question: dict[str, object], limits: 
     if status:
         # Where an allocation fails inside native code, the child dies without a word.
         cause = "needed" if status == OUT_OF_MEMORY else "crashed, most likely because it needed"
-        raise DrivehouseError(f"The query {cause} more than {limits.memory_mb:,} MB of memory. {_ELSEWHERE}")
+        raise OverLimitError(f"The query {cause} more than {limits.memory_mb:,} MB of memory. {_ELSEWHERE}")
     return Answer(pa.ipc.open_stream(output[:-1]).read_all(), is_cut_short=bool(output[-1]))
 
 
@@ -91,7 +102,7 @@ def _run_child(request: bytes, deadline_s: float) -> tuple[int, bytes]:
             try:
                 output, _ = child.communicate(request, timeout=deadline_s)
             except subprocess.TimeoutExpired:
-                raise DrivehouseError(f"The query was stopped after {deadline_s:g} s. {_ELSEWHERE}") from None
+                raise OverLimitError(f"The query was stopped after {deadline_s:g} s. {_ELSEWHERE}") from None
             finally:
                 child.kill()
     return child.returncode, output

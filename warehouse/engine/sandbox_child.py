@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -11,7 +12,8 @@ from typing import Any, BinaryIO
 import duckdb
 
 from drivehouse.queries.errors import DrivehouseError
-from drivehouse.queries.sqltext import expression, quote_name
+from drivehouse.queries.evaluation.selection import with_motion
+from drivehouse.queries.sqltext import expression, literal, quote_name
 from drivehouse.warehouse.engine.read_only import require_one_select
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.export.chosen_rows import filterable
@@ -25,8 +27,8 @@ from drivehouse.warehouse.store.snapshot import Snapshot
 REFUSED, OUT_OF_MEMORY = 3, 4
 _MAX_THREADS = 4  # Each thread's stack and arena count against the memory cap.
 _MAX_MESSAGE_CHARACTERS = 2000
-# Types that the browser, Polars or Python cannot hold every value of. They are sent as text.
-_AWKWARD_TYPE = re.compile(r"\b(INTERVAL|UNION|BIT|VARIANT|GEOMETRY|TIME\w*|DATE|BIGNUM|UHUGEINT|BLOB|MAP|ENUM|TYPE)\b")
+# Types that Arrow cannot take to a Parquet file as they are. They are sent as text.
+_AWKWARD_TYPE = re.compile(r"\b(INTERVAL|UNION|BIT|VARIANT|GEOMETRY|TIME WITH TIME ZONE|BIGNUM|UHUGEINT|ENUM|TYPE)\b")
 _ONLY_READING = "Here, SQL is one SELECT that reads the warehouse. For anything else, use `drivehouse sql`."
 
 
@@ -73,15 +75,17 @@ def _text_of(request: dict[str, Any], session: Session) -> str:
         scenes = materialised(session, "scenes", statement("scenes"))
         rows = filterable(session, open_relation(session, options), scenes, options)
         return f"SELECT scene_id, list({request['key']}) AS keys FROM {rows}\n{kept} GROUP BY scene_id"
-    return f"SELECT dataset, scene_id, list(frame) AS frames FROM samples\n{kept} GROUP BY dataset, scene_id"
+    rows = with_motion(session, request["condition"], "samples", f"dataset IN {literal(request['datasets'])}")
+    return f"SELECT dataset, scene_id, list(frame) AS frames FROM {rows}\n{kept} GROUP BY dataset, scene_id"
 
 
 def _write_rows(connection: duckdb.DuckDBPyConnection, text: str, limits: Limits, output: BinaryIO) -> None:
     import pyarrow as pa
 
+    described = connection.execute("DESCRIBE FROM query(?)", [text]).fetchall()
     columns = ", ".join(
         f"#{position}{'::VARCHAR' if _AWKWARD_TYPE.search(kind) else ''} AS {quote_name(name)}"
-        for position, (name, kind, *_) in enumerate(connection.execute("DESCRIBE FROM query(?)", [text]).fetchall(), 1)
+        for position, (name, kind, *_) in enumerate(described, 1)
     )
     result: Any = connection.execute(f"SELECT {columns} FROM query(?) LIMIT ?", [text, limits.rows + 1])
     batches = result.to_arrow_reader(2048)
@@ -96,9 +100,13 @@ def _write_rows(connection: duckdb.DuckDBPyConnection, text: str, limits: Limits
             break
     if is_cut_short and rows_left == limits.rows > 0:
         raise DrivehouseError(f"The first row alone is over the limit of {limits.result_mb} MB for a result.")
-    with pa.ipc.new_stream(output, batches.schema) as writer:
-        for batch in kept:
-            writer.write_batch(batch)
+    table = pa.Table.from_batches(kept, batches.schema)
+    for position, (_, kind, *_) in enumerate(described):
+        if kind == "HUGEINT":  # The type of a sum, which Arrow makes a decimal. It stays one only if it must.
+            with suppress(pa.ArrowInvalid):
+                table = table.set_column(position, table.field(position).name, table[position].cast(pa.int64()))
+    with pa.ipc.new_stream(output, table.schema) as writer:
+        writer.write_table(table)
     output.write(bytes([is_cut_short]))
 
 

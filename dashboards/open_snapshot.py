@@ -1,0 +1,144 @@
+"""What a page reads: one snapshot of the warehouse, with every result cached under that snapshot."""
+
+import re
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self, TypeVar
+
+import polars as pl
+import pyarrow as pa
+import streamlit as st
+
+from drivehouse.dashboards.query import MATCHING_TABLE, FreeFilter, Query
+from drivehouse.warehouse.engine import sandbox
+from drivehouse.warehouse.engine.session import Session
+from drivehouse.warehouse.export.options import shell_word
+from drivehouse.warehouse.media import ImageReader, image_archives
+from drivehouse.warehouse.store.folder import Store
+from drivehouse.warehouse.store.snapshot import Snapshot
+
+Result = TypeVar("Result")
+_stopped: dict[Hashable, str] = {}
+_COMMENT_LINE = re.compile(r"^\s*--.*\n", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class OpenSnapshot:
+    store: Store
+    snapshot: Snapshot
+    written_ns: int | None  # A warehouse that is deleted and made again counts from the same number.
+
+    @classmethod
+    def of(cls, store: Store) -> Self:
+        snapshot = store.snapshot() if store.root.exists() else Snapshot()
+        return cls(store, snapshot, _written_ns(store, snapshot.number))
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return str(self.store.root), self.snapshot.number, self.snapshot.created, self.written_ns
+
+    def is_outdated(self) -> bool:
+        number = self.snapshot.number
+        return self.store.snapshot_path(number + 1).exists() or _written_ns(self.store, number) != self.written_ns
+
+    def command(self, line: str) -> str:
+        """A command line that works on this warehouse from any folder."""
+        return f"{line} -w {shell_word(str(self.store.root))}"
+
+    def datasets(self, having: str = "frames", *, task: str | None = None) -> list[str]:
+        """The datasets with rows in a table, and with a task, by name. Drives come last, having no images."""
+        found = (d for d in self.snapshot.datasets if d.rows(having) and task in (None, *d.facts.tasks))
+        return [d.name for d in sorted(found, key=lambda d: ("origins" in d.tables, d.name))]
+
+    def lenders(self, name: str) -> list[str]:
+        """The datasets whose frames it labels, and which lend it their images and paths."""
+        wanted = self.snapshot.dataset(name).facts.borrows_from
+        return sorted(dataset.name for dataset in self.snapshot.datasets if dataset.format == wanted)
+
+    @contextmanager
+    def session(self, free_filter: FreeFilter | None = None) -> Iterator[Session]:
+        """With a free filter, the session has a view of the frames that the sandbox found.
+
+        It knows no saved view or macro: those may be a stranger's, so only the sandbox runs them.
+        """
+        with Session(self.store, replace(self.snapshot, saved=())) as session, session.explaining_errors():
+            if free_filter:
+                session.connection.register("_matches", _matches(self, free_filter))
+                session.connection.execute(
+                    f"CREATE VIEW {MATCHING_TABLE} AS SELECT dataset, scene_id, unnest(frames) AS frame FROM _matches"
+                )
+            yield session
+
+    def rows(self, query: Query) -> pl.DataFrame:
+        return _rows(self, query)
+
+    def uncached_rows(self, query: Query) -> pl.DataFrame:
+        with self.session(query.free_filter) as session:
+            query = query.as_run_in(session)
+            # A comment that names a view would have the session define it for nothing.
+            return pl.DataFrame(session.relation(_COMMENT_LINE.sub("", query.sql), query.parameters).to_arrow_table())
+
+    def sandboxed(self, ask: Callable[..., Result], *question: Hashable) -> Result:
+        """A question that ran out of time or memory fails at once from then on, until `forget_stopped`."""
+        asked = self.store.root, ask, question
+        if asked in _stopped:
+            raise sandbox.OverLimitError(_stopped[asked])
+        try:
+            return ask(self.store, self.snapshot, *question, limits=sandbox.LIMITS)
+        except sandbox.OverLimitError as error:
+            _stopped[asked] = str(error)
+            raise
+
+    def count(self, query: Query) -> int:
+        return int(self.rows(query.total()).item())
+
+    @contextmanager
+    def images(self, dataset: str) -> Iterator[ImageReader]:
+        root = self.store.located(self.snapshot.dataset(dataset).media_root)
+        archives = [(str(path), _changed_ns(path)) for path in image_archives(root)]
+        reader, lock = _reader(self, str(root), archives)
+        with lock:
+            yield reader
+
+
+def forget_stopped() -> None:
+    _stopped.clear()
+
+
+def _changed_ns(path: Path) -> int | None:
+    try:
+        return path.stat().st_ctime_ns
+    except OSError:
+        return None
+
+
+def _written_ns(store: Store, number: int) -> int | None:
+    return _changed_ns(store.snapshot_path(number))
+
+
+def _key_of(opened: OpenSnapshot) -> str:
+    return repr(opened.key)
+
+
+BY_SNAPSHOT = {OpenSnapshot: _key_of, Query: repr}
+cached = st.cache_data(hash_funcs=BY_SNAPSHOT, max_entries=256, show_spinner="Computing…")  # type: ignore[arg-type]
+cached_large = st.cache_resource(hash_funcs=BY_SNAPSHOT, max_entries=8, show_spinner="Running…")  # type: ignore[arg-type]
+
+
+@cached
+def _rows(opened: OpenSnapshot, query: Query) -> pl.DataFrame:
+    return opened.uncached_rows(query)
+
+
+@cached_large
+def _matches(opened: OpenSnapshot, free_filter: FreeFilter) -> pa.Table:
+    return opened.sandboxed(sandbox.matching_frames, free_filter.datasets, free_filter.condition)
+
+
+@cached_large
+def _reader(opened: OpenSnapshot, root: str, archives: object) -> tuple[ImageReader, threading.Lock]:
+    """Kept open until its zip files change, since it remembers their listings and its place in a video."""
+    return ImageReader(root), threading.Lock()

@@ -1,0 +1,66 @@
+"""A frame's rows of the other tables: what annotators, generators and models say of it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+import streamlit as st
+
+from drivehouse.dashboards import layout
+from drivehouse.dashboards.open_snapshot import OpenSnapshot
+from drivehouse.dashboards.query import FRAME_KEY, Query, query, rows_of_frame
+from drivehouse.dashboards.routes import link
+
+_TABLES = {"candidates": "Lane-change candidates", "bypasses": "Bypass", "hazards": "Inserted hazard", "boxes": "Boxes"}
+
+
+def show(opened: OpenSnapshot, key: Mapping[str, Any]) -> None:
+    dataset = opened.snapshot.dataset(key["dataset"])
+    if any(each.dataset == dataset.name and each.task != "trajectory" for each in opened.snapshot.submissions):
+        answers = rows_of_frame("answers", **key)
+        if models := st.query_params.get_all("show"):
+            answers = answers.then("chosen", f"FROM {answers.name} WHERE list_contains($models, model)", models=models)
+        _section(opened, "Models' answers", answers.ordered("task, agent, model, variant"), has_sentences=True)
+    if "crossing" in dataset.facts.tasks:
+        _annotators(opened, key)
+    elif dataset.rows("intents"):
+        _section(opened, "Labels", rows_of_frame("intents", **key), has_sentences=True)
+    if dataset.rows("questions"):
+        _section(opened, "Questions", rows_of_frame("questions", **key), has_sentences=True)
+    for table, title in _TABLES.items():
+        if dataset.rows(table):
+            _section(opened, title, rows_of_frame(table, **key))
+
+
+def _annotators(opened: OpenSnapshot, key: Mapping[str, Any]) -> None:
+    """The track and task that the frame was opened for come first."""
+    reasons, wanted = query("latest_reasons", **key), (st.query_params.get("task"), st.query_params.get("agent"))
+    tracks = opened.rows(reasons).partition_by("task", "agent", as_dict=True)
+    for task, agent in sorted(tracks, key=lambda track: (track[1] != wanted[1], track[0] != wanted[0])):
+        rows, own = tracks[task, agent].drop("task", "agent"), {"task": task, "agent": agent}
+        with st.container(border=True, gap="xsmall"):
+            layout.heading("Labels and latest reasons", reasons.picked(own), rows)
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.text(f"{task}: {agent}")
+                place = {"dataset": key["dataset"], "tab": "One track", "scene": key["scene_id"], "frame": key["frame"]}
+                link("pedestrians", "Open the track", place | own, "directions_walk")
+            layout.wrapped_table(rows)
+
+
+def _section(opened: OpenSnapshot, title: str, rows_query: Query, *, has_sentences: bool = False) -> None:
+    rows = opened.rows(rows_query)
+    if rows.is_empty():
+        return
+    layout.heading(title, rows_query, rows)
+    shown = pl.DataFrame(
+        [
+            column
+            for column in rows.drop(FRAME_KEY, strict=False)
+            if column.name == "label" or (column.null_count() < len(rows) and column.dtype != pl.Struct)
+        ]
+    )
+    with st.container(height="content" if len(rows) < 12 else 420, border=False):
+        if has_sentences:
+            layout.wrapped_table(shown)
+        else:
+            layout.table(shown, height="content")

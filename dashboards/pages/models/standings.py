@@ -1,0 +1,83 @@
+"""The leaderboard, whole and in slices."""
+
+from dataclasses import replace
+
+import polars as pl
+import streamlit as st
+
+from drivehouse.dashboards import drill, layout, scoring, url
+from drivehouse.dashboards.charts import scores
+from drivehouse.dashboards.pages.models.view import View
+from drivehouse.dashboards.query import Query, query
+
+_SLICES = ("maneuver", "speed", "difficulty", "town", "country", "hazard_category")
+_MOST_SLICES, _MOST_BARS, _MOST_ROWS_UNSCROLLED = 30, 30, 14
+_SECTIONS = {
+    "chosen": "The checkpoints that were chosen",
+    "by_category": "By hazard category",
+    "plan_change": "How plans change when the hazard is inserted",
+}
+
+
+def leaderboard(view: View) -> None:
+    opened, contest, order = view.opened, view.contest, view.figure.worst_first()
+    rows = view.rows().drop("dataset", "task", "variant", "truth", strict=False)
+    reported = [name for name in rows.columns if name in view.report.rows[0]]
+
+    def behind(pick: drill.Pick) -> Query:
+        return view.items(pick["model"])
+
+    with st.container(border=True):
+        command = contest.command(opened, "leaderboard")
+        layout.heading("Leaderboard", view.items(), rows.select(reported), command, paper=view.report)
+        height = "content" if len(rows) <= _MOST_ROWS_UNSCROLLED else 500
+        drill.summary_table(opened, "Ranks", rows, ["model"], behind, order=order, height=height, column_order=reported)
+        drill.chart(
+            opened,
+            "Leaderboard",
+            view.with_interval(view.of_best(rows, _MOST_BARS)),
+            lambda rows: scores.intervals(rows, "model", view.interval_title),
+            ["model"],
+            behind,
+            order,
+        )
+        st.caption("Click a model to list its frames, the worst first.")
+    for name, title in _SECTIONS.items():
+        if view.report.sections.get(name):
+            section = view.report.pl(name) if name == "chosen" else view.shown(view.report.pl(name))
+            layout.heading(title, None, section, contest.command(opened, "leaderboard", "--show", name))
+            layout.table(section.drop("dataset", strict=False))
+
+
+def slices(view: View) -> None:
+    opened, dataset = view.opened, view.opened.snapshot.dataset(view.contest.dataset)
+    own_fields = [name for name, kind in dataset.facts.fields.items() if kind != "DOUBLE"]
+    own_fields += [a.name for a in opened.snapshot.annotations if a.dataset == dataset.name and a.type != "DOUBLE"]
+    if dataset.rows("candidates") and view.contest.rules.task == "trajectory":
+        own_fields.append("lane")
+    is_filled = {"maneuver": dataset.rows("trajectories"), "hazard_category": dataset.rows("hazards")}
+    is_filled["speed"] = dataset.rows("trajectories") or dataset.rows("candidates")
+    is_filled |= opened.rows(query("filled_slices", dataset=dataset.name)).row(0, named=True)
+    columns = list(dict.fromkeys([*(name for name in _SLICES if is_filled[name]), *own_fields, "scene_id"]))
+    with st.container(width=240):
+        contest = replace(view.contest, by=url.choice("Slice by", "by", columns))
+    rows = view.rows(contest)
+    rows = rows.rename({} if "slice" in rows.columns else {str(contest.by_sql): "slice"})
+    rows = rows.with_columns(pl.col("slice").cast(pl.String).fill_null("none")).sort(
+        "frames", "slice", descending=[True, False], maintain_order=True
+    )
+    largest = rows["slice"].unique(maintain_order=True).to_list()
+    with st.container(border=True):
+        command, report = contest.command(opened, "leaderboard"), scoring.report(opened, contest)
+        layout.heading("Slices", view.items(None, contest), rows, command, paper=report)
+        drill.chart(
+            opened,
+            "Slices",
+            view.with_interval(view.of_best(rows), "slice").filter(pl.col("slice").is_in(largest[:_MOST_SLICES])),
+            lambda rows: scores.intervals(rows, "slice", view.interval_title),
+            ["model", "slice"],
+            lambda pick: view.items(pick["model"], contest).picked({"slice": pick["slice"]}),
+            view.figure.worst_first(),
+        )
+        cut = f"The largest {_MOST_SLICES} of {len(largest):,} slices. " * (len(largest) > _MOST_SLICES)
+        st.caption(f"{cut}Click a bar to list its frames.")

@@ -1,0 +1,67 @@
+"""What the Models page's sections start from: one ranking of a leaderboard."""
+
+from dataclasses import dataclass
+
+import polars as pl
+import streamlit as st
+
+from drivehouse.dashboards import scoring, url
+from drivehouse.dashboards.open_snapshot import OpenSnapshot
+from drivehouse.dashboards.query import Query
+from drivehouse.dashboards.scoring import Contest, Ranked, Ranking
+from drivehouse.dashboards.wording import shortened
+from drivehouse.queries.report import Report
+
+MOST_SERIES = 8
+_LONGEST_NAME = 40
+
+
+@dataclass(frozen=True)
+class View:
+    opened: OpenSnapshot
+    contest: Contest
+    ranking: Ranking
+    report: Report
+
+    @property
+    def figure(self) -> Ranked:
+        return scoring.ranked_by(self.opened, self.contest)
+
+    @property
+    def interval_title(self) -> str:
+        return f"{self.figure.title}, with its 95% interval"
+
+    @property
+    def names(self) -> list[str]:
+        """Of the models or groups, the best first."""
+        return self.rows()["model"].to_list()
+
+    def shown(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return scoring.rows_of(self.ranking, rows)
+
+    def rows(self, contest: Contest | None = None) -> pl.DataFrame:
+        report = scoring.report(self.opened, contest) if contest else self.report
+        return scoring.named(self.shown(report.pl()), self.contest)
+
+    def with_interval(self, rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
+        name = self.figure.name
+        figures = {"value": name, "low": f"{name}_low", "high": f"{name}_high"}
+        return rows.select(
+            "model", *columns, "frames", **{new: pl.col(old).cast(pl.Float64) for new, old in figures.items()}
+        )
+
+    def of_best(self, rows: pl.DataFrame, most: int = MOST_SERIES) -> pl.DataFrame:
+        """As many models as a chart can tell apart."""
+        if len(names := self.names) > most:
+            st.caption(f"The best {most} of {len(names):,} are drawn. Choose others under Models, or group the runs.")
+        return rows.filter(pl.col("model").is_in(names[:most]))
+
+    def items(self, name: str | None = None, contest: Contest | None = None) -> Query:
+        behind = scoring.runs(self.opened, self.contest, self.ranking.board)
+        return scoring.scored_items(self.opened, contest or self.contest, self.ranking, behind, name)
+
+    def choose_name(self, label: str = "Model", parameter: str = "model", other_than: str | None = None) -> str:
+        names, resets = [name for name in self.names if name != other_than], ["b"] * (parameter == "a")
+        titled = shortened(names, _LONGEST_NAME).__getitem__
+        with st.container(width=360):
+            return url.choice(label, parameter, names, resets=resets, titled=titled, is_pinned=True)

@@ -1,0 +1,159 @@
+"""Experiments, failures, drives, votes and curation, under AppTest."""
+
+import json
+import shlex
+import shutil
+from html import escape
+
+import polars as pl
+import pytest
+from page_runner import charts, errors, html, markdown, run_page, table_with, texts
+from support import REAL, de_record, de_source, line, needs_real_files, rows, run, value
+
+from drivehouse.dashboards.charts.common import colour
+from drivehouse.dashboards.open_snapshot import OpenSnapshot
+from drivehouse.dashboards.palette import MANEUVERS, NULL, TRUTH, colours_of
+from drivehouse.dashboards.wording import shortened
+
+
+def test_no_two_names_share_a_colour_and_none_takes_a_reserved_one():
+    dealt = colours_of([*MANEUVERS[:2], "constant_velocity", "other", *(f"step_{n}" for n in range(100))])
+    assert len({*dealt.values(), TRUTH, NULL}) == len(dealt) + 2
+    scale = colour(pl.DataFrame({"maneuver": [*MANEUVERS, None]}), "maneuver").to_dict()["scale"]
+    assert len(set(scale["range"])) == len(scale["domain"]) == len(MANEUVERS) + 1
+
+
+def test_a_long_name_keeps_its_end_and_stays_distinct():
+    assert shortened(["planner_large_12000"], 12) == {"planner_large_12000": "plan…e_12000"}
+    assert len(set(shortened(["planner_a_large_12000", "planner_b_large_12000"], 12).values())) == 2
+
+
+def test_a_curve_is_the_mean_over_seeds_in_a_band_of_their_deviation(demo):
+    app = run_page(demo.store.root, "models", dataset="experiment", tab="Training", split="val", metric="fde")
+    per_run = """SELECT method, step, avg(fde) AS fde FROM scores JOIN models USING (dataset, model)
+        JOIN scenes USING (dataset, scene_id)
+        WHERE dataset = 'experiment' AND split = 'val' GROUP BY method, step, seed"""
+    expected = demo.sql(f"SELECT method, step, avg(fde), avg(fde) + stddev(fde) FROM ({per_run}) GROUP BY ALL").rows()
+    drawn = {(point["series"], point["step"]): (point["value"], point["high"]) for point in charts(app)[0][1]}
+    assert drawn == {(method, step): pytest.approx((mean, high)) for method, step, mean, high in expected}
+
+
+def test_a_group_is_the_command_lines_and_lists_its_runs_frames(demo):
+    url = {"dataset": "experiment", "group": "method", "best": "step", "metric": ["lateral_error", "fde"]}
+    app = run_page(demo.store.root, "models", list="Ranks", pick='{"model": "synthetic_small"}', **url)
+    printed = json.loads(run(demo, *shlex.split(app.code[0].value)[1:-2], "--format", "json").stdout)
+    table = table_with(app, "rank")
+    assert list(zip(table["method"], table["fde"], strict=True)) == [(row["method"], row["fde"]) for row in printed]
+    listed = table_with(app, "scene_id")
+    assert listed["model"].nunique() == 3
+    assert listed["lateral_error"].mean() == pytest.approx(
+        table.set_index("method")["lateral_error"]["synthetic_small"]
+    )
+
+
+def test_regressions_are_those_of_compare_and_name_the_track(demo):
+    url = {"dataset": "psi", "task": "crossing", "split": "train", "truth": "votes"}
+    pair = {"a": "synthetic_vlm", "b": "majority_class"}
+    listed = table_with(run_page(demo.store.root, "models", tab="A against B", **url, **pair), "status_a")
+    expected = demo.compare(**pair, **url).pl("regressions")
+    assert len(expected) > 0
+    assert listed[["frame", "agent"]].values.tolist() == [list(row) for row in expected["frame", "item"].rows()]
+
+
+def test_a_frame_says_which_model_failed_and_what_stood_in(house, tmp_path):
+    house.ingest(de_source(tmp_path / "de", [de_record(scene, 0, 8, 6) for scene in "abc"]), name="mine")
+    answers = {"a": json.dumps(line(8)), "b": "I <b>cannot</b> say"}
+    outputs = [{"scene_id": scene, "frame": 0, "waypoints": text} for scene, text in answers.items()]
+    house.submit(outputs, model="talker", dataset="mine", rate=4)
+    app = run_page(house.store.root, "frame", scene="b", show="talker", horizon=1, similar=1)
+    assert "constant_velocity, which stands in.\nIt wrote: I <b>cannot</b> say" in texts(app)
+    assert table_with(app, "status")[["status", "fde"]].values.tolist() == [["invalid", 2.0]]
+    assert {point["path"] for point in charts(app)[0][1]} == {"past", "future", "constant_velocity"}
+    assert list(table_with(app, "distance")["scene_id"]) == ["a", "c"]
+    assert "talker gave no path for this frame" in texts(run_page(house.store.root, "frame", scene="c"))
+
+
+def test_late_images_and_a_warehouse_made_again_are_noticed(demo, house, tmp_path):
+    folder = shutil.copytree(demo.store.root / "demo-sources" / "us_eval", tmp_path / "us")
+    (folder / "camera").rename(tmp_path / "camera")
+    house.ingest(folder)
+    assert "No image" in texts(app := run_page(house.store.root, "frame"))
+    (tmp_path / "camera").rename(folder / "camera")
+    assert len(app.run().image) == 1
+    opened = OpenSnapshot.of(house.store)
+    assert not opened.is_outdated()
+    shutil.rmtree(house.store.root)
+    house.ingest(de_source(tmp_path / "de", [de_record()]), name="other")
+    assert opened.is_outdated()
+
+
+def test_every_hard_frame_of_the_demo_is_listed_with_its_image(demo):
+    url = {"tab": "Speed and manoeuvre", "list": "Manoeuvre", "difficulty": "hard"}
+    app = run_page(demo.store.root, "trajectories", pick='{"difficulty": "hard", "maneuver": "turn_left"}', **url)
+    assert set(table_with(app, "scene_id")["has image"]) == {True}
+
+
+def test_a_rejection_is_listed_with_the_value_that_broke_the_rule(demo):
+    pick = json.dumps({"rule": "time to collision", "rejected_by": "with other rules"})
+    url = {"tab": "Thresholds", "list": "Candidates that each rule rejects", "pick": pick}
+    listed = table_with(run_page(demo.store.root, "lane_changes", **url), "scene_id")
+    assert (listed["time_to_collision_s"] < 2).all()
+    assert "width_m" not in listed
+
+
+def test_tracks_come_by_agreement_and_a_frame_has_their_latest_reasons(demo):
+    first = table_with(run_page(demo.store.root, "pedestrians"), "most_disputed_frame").iloc[0]
+    scene, agent, frame = first["scene_id"], first["agent"], int(first["most_disputed_frame"])
+    votes = demo.sql("FROM intents WHERE task = 'crossing' AND label IS NOT NULL")
+    tallies = votes.group_by("scene_id", "agent", "frame", "label").len()
+    shares = tallies.group_by("scene_id", "agent", "frame").agg(top=pl.max("len"), voters=pl.sum("len"))
+    means = (
+        shares.filter(pl.col("voters") >= 3)
+        .group_by("scene_id", "agent")
+        .agg((pl.col("top") / pl.col("voters")).mean())
+    )
+    assert first["agreement_among_voters"] == pytest.approx(means["top"].min())
+    given = votes.filter(pl.col("frame") <= frame, pl.col("reason") != "", scene_id=scene, agent=agent).sort("frame")
+    latest = given.group_by("annotator").last()["reason"]
+    assert len(latest) > 0
+    for page, url in (("frame", {}), ("pedestrians", {"tab": "One track"})):
+        shown = html(run_page(demo.store.root, page, dataset="psi", scene=scene, agent=agent, frame=frame, **url))
+        assert all(escape(reason) in shown for reason in latest)
+
+
+def test_tags_annotations_and_saved_views(house, tmp_path):
+    records = [de_record(scene, 0, speed) for scene, speed in zip("abcd", (5, 12, 14, 16), strict=True)]
+    house.ingest(de_source(tmp_path / "de", records), name="mine")
+    house.tag("fast", dataset="mine", where="speed > 10")
+    house.annotate([{"scene_id": scene, "weather": "it's wet"} for scene in "abc"], dataset="mine")
+    assert run(house, "sql", "--save", "CREATE VIEW early AS FROM samples WHERE scene_id < 'c'").exit_code == 0
+    where = "scene_id IN (SELECT scene_id FROM early) AND max_deceleration < 1"
+    app = run_page(house.store.root, "trajectories", tag="fast", column="weather", value="it's wet", where=where)
+    assert {point["scene_id"] for point in charts(app)[0][1]} == {"b"}
+    assert [row["scene_id"] for row in rows(house, app.code[0].value)] == ["b"]
+    assert run(house, *shlex.split(app.code[-1].value)[1:-2]).exit_code == 0
+    assert value(house, "SELECT list(scene_id) FROM samples WHERE my_tag") == ["b"]
+    assert "AS FROM samples WHERE scene_id < 'c'" in run_page(house.store.root, "sql", describe="early").code[0].value
+    with OpenSnapshot.of(house.store).session() as session:
+        assert not session.saved
+
+
+def test_events_are_counted_once_each(demo):
+    app = run_page(demo.store.root, "trajectories", dataset="us_eval", tab="Events")
+    expected = demo.sql("SELECT kind, count(*) FROM events() WHERE dataset = 'us_eval' GROUP BY ALL").rows()
+    assert {bar["kind"]: bar["n"] for bar in charts(app)[0][1]} == dict(expected)
+
+
+def test_no_section_is_offered_that_the_data_cannot_fill(demo):
+    app = run_page(demo.store.root, "trajectories", dataset="experiment", tab="Objectives", apart="true")
+    assert "objective" not in markdown(app)
+    assert not app.toggle
+    assert not errors(app)
+
+
+@needs_real_files
+def test_the_most_disputed_track_of_psi(house):
+    house.ingest(REAL / "psi")
+    first = table_with(run_page(house.store.root, "pedestrians"), "most_disputed_frame").iloc[0]
+    assert (first["scene_id"], first["agent"]) == ("video_0091", "track_0")
+    assert first["agreement_among_voters"] == pytest.approx(0.495, abs=0.0005)
