@@ -93,6 +93,17 @@ def filter_choices(opened: OpenSnapshot, *datasets: str) -> dict[str, list[str] 
     return opened.rows(query("filter_choices", dataset=datasets[0], other_dataset=datasets[-1])).row(0, named=True)
 
 
+def filled_columns(opened: OpenSnapshot, name: str) -> set[str]:
+    """Those of the usual classes of samples that the dataset has values for."""
+    dataset = opened.snapshot.dataset(name)
+    is_filled = opened.rows(query("filled_columns", dataset=name)).row(0, named=True) | {
+        "maneuver": dataset.rows("trajectories"),
+        "speed": dataset.rows("trajectories") or dataset.rows("candidates"),
+        "hazard_category": dataset.rows("hazards"),
+    }
+    return {column for column, rows in is_filled.items() if rows}
+
+
 def has_objectives(opened: OpenSnapshot, *datasets: str) -> bool:
     return bool(filter_choices(opened, *datasets)["has_objectives"])
 

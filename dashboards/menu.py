@@ -28,6 +28,8 @@ def show_menu(opened: OpenSnapshot, titles: Mapping[str, tuple[str, str]], curre
                 wanted, title = {}, f"**{title}**"
             elif path in _FILTERED and latest.get("dataset", [""])[0] in opened.datasets(_FILTERED[path]):
                 wanted = _with_filter(wanted, latest)
+                if wanted.get("beside", [""])[0] not in opened.datasets(_FILTERED[path]):
+                    wanted = {name: values for name, values in wanted.items() if name != "beside"}
             routes.link(path, title, wanted, icon)
 
 

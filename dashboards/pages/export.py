@@ -1,6 +1,7 @@
 """The current filter as a split: its counts, its command line and its download."""
 
 import re
+import shlex
 
 import polars as pl
 import streamlit as st
@@ -9,7 +10,7 @@ from drivehouse.dashboards import layout, url
 from drivehouse.dashboards.browser import clicked_at_once
 from drivehouse.dashboards.charts.counts import stacked_shares
 from drivehouse.dashboards.exporting import MAX_DOWNLOAD_MB, MAX_DOWNLOAD_ROWS, Order, archive, preview
-from drivehouse.dashboards.filters import choose_beside, choose_dataset, choose_filter
+from drivehouse.dashboards.filters import choose_beside, choose_dataset, choose_filter, filled_columns
 from drivehouse.dashboards.open_snapshot import OpenSnapshot
 from drivehouse.dashboards.wording import naming_controls, with_controls
 from drivehouse.queries.errors import DrivehouseError
@@ -35,7 +36,6 @@ _WHERE_HINT = (
 _SPLITS = {"none": "one split", "source": "the source's splits", "shares": "shares of the scenes"}
 _HELD_OUT = {"refuse": "refuse to train on them", "drop": "leave them out", "allow": "allow them in training"}
 _CONTROLS = {
-    "--where": "Where:",
     "--balance": "“Balance on”",
     "Add --balance-all": "Switch on “Balance val and test too”",
     "--cap": "“At most, per class”",
@@ -49,6 +49,7 @@ _CONTROLS = {
     "--y-right": "“y points right”",
 }
 _LEAVING_OUT = re.compile(r"(eave them out with)\n  --where .*?(?=\nTo train)", re.DOTALL)
+_FILTER_TO_PASTE = re.compile(r"""(?<= with) --where ((?:"[^"]*"|'[^']*')+)""")
 
 
 def show(opened: OpenSnapshot) -> None:
@@ -63,7 +64,7 @@ def show(opened: OpenSnapshot) -> None:
         try:
             report = preview(opened, order)
         except DrivehouseError as error:
-            raise type(error)(_LEAVING_OUT.sub(r"\1 the choice under “Held-out scenes”.", str(error))) from None
+            raise type(error)(_with_the_pages_remedy(str(error))) from None
     with st.container(horizontal=True, vertical_alignment="center"):
         is_too_large = sum(split["rows"] for split in report.rows) > MAX_DOWNLOAD_ROWS
         # The file is made in the run that this click starts, which has any text that was typed just before.
@@ -81,6 +82,11 @@ def show(opened: OpenSnapshot) -> None:
     _counts(report, f"{command} --dry-run")
     notes = (note for note in report.notes if note != SYNTHETIC_NOTE and not note.startswith("Dry run"))
     layout.notes(with_controls(note, _CONTROLS) for note in notes)
+
+
+def _with_the_pages_remedy(refusal: str) -> str:
+    refusal = _LEAVING_OUT.sub(r"\1 the choice under “Held-out scenes”.", refusal)
+    return _FILTER_TO_PASTE.sub(lambda found: f" this under “Where”: {shlex.split(found[1])[0]}", refusal)
 
 
 def _has_rows(dataset: Dataset, table: str) -> bool:
@@ -104,7 +110,10 @@ def _choose_options(opened: OpenSnapshot, names: tuple[str, ...]) -> ExportOptio
         held_out = url.choice("Held-out scenes", "held_out", list(_HELD_OUT), titled=_HELD_OUT.__getitem__)
         limit = url.number("At most (rows)", "limit", 1, 10**9, 1000, "all")
         seed = url.number("Seed", "seed", 0, 2**31, 1, "0")
-        classes = [*_TABLES[table], *(own_columns if table == "samples" else ())]
+        classes = list(_TABLES[table])
+        if table == "samples":
+            filled = {column for name in names for column in filled_columns(opened, name)}
+            classes = [*(column for column in classes if column in filled), *own_columns]
         if balance := url.optional_choice("Balance on", "balance", classes, "nothing"):
             if not (weights := url.switch("Weights, and keep all rows", "weights")):
                 cap = url.number("At most, per class", "cap", 1, 10**9, 10, "the rarest's size")

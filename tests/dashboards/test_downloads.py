@@ -7,10 +7,11 @@ import zipfile
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import streamlit as st
 from page_runner import errors, markdown, run_page, table_with
 from support import run, value
 
-from drivehouse.dashboards import exporting
+from drivehouse.dashboards import drill, exporting
 from drivehouse.dashboards.answers import DOWNLOADS, for_showing
 from drivehouse.dashboards.exporting import ROW_KEYS, Order, archive, preview
 from drivehouse.dashboards.filters import Filter
@@ -60,6 +61,15 @@ def test_a_download_has_limits(one, monkeypatch, name, limit, message):
         archive(OpenSnapshot.of(one.store), Order(Filter(("mine",)), ExportOptions(("mine",))))
 
 
+def test_a_lists_csv_has_the_rows_that_are_not_listed(one, monkeypatch):
+    saved = []
+    monkeypatch.setattr(drill, "LISTED_ROWS", 1)
+    monkeypatch.setattr(st, "download_button", lambda label, write, name, **_: saved.append((name, write())))
+    app = run_page(one.store.root, "overview", list="Classes of mine", pick='{"task": "difficulty", "label": "easy"}')
+    assert len(table_with(app, "scene_id")) == 1
+    assert len(dict(saved)["classes_of_mine_frames.csv"].splitlines()) == 1 + 2
+
+
 def test_a_result_keeps_its_types_in_a_file(one):
     sql = "SELECT sum(2) AS n, DATE '2020-01-02' AS day, MAP {'k': 1} AS map, 'infinity'::DATE AS never FROM frames"
     table = run_query(one.store, one.store.snapshot(), sql).table
@@ -103,6 +113,8 @@ def test_a_refusal_names_the_pages_controls(demo):
     refusal = errors(run_page(demo.store.root, "export", dataset="dreamer", into="shares"))
     assert "Held-out scenes" in refusal
     assert "--" not in refusal
+    unbalanced = run_page(demo.store.root, "export", dataset="psi", table="intents", balance="label")
+    assert errors(unbalanced).endswith("Leave them out with this under “Where”: label IS NOT NULL")
 
 
 def test_a_second_dataset_is_exported_too(demo):

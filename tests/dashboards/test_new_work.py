@@ -1,8 +1,10 @@
 """Experiments, failures, drives, votes and curation, under AppTest."""
 
+import io
 import json
 import shlex
 import shutil
+import zipfile
 from html import escape
 
 import polars as pl
@@ -11,9 +13,12 @@ from page_runner import charts, errors, html, markdown, run_page, table_with, te
 from support import REAL, de_record, de_source, line, needs_real_files, rows, run, value
 
 from drivehouse.dashboards.charts.common import colour
+from drivehouse.dashboards.exporting import Order, archive
+from drivehouse.dashboards.filters import Filter
 from drivehouse.dashboards.open_snapshot import OpenSnapshot
 from drivehouse.dashboards.palette import MANEUVERS, NULL, TRUTH, colours_of
 from drivehouse.dashboards.wording import shortened
+from drivehouse.warehouse.export.options import ExportOptions
 
 
 def test_no_two_names_share_a_colour_and_none_takes_a_reserved_one():
@@ -134,8 +139,13 @@ def test_tags_annotations_and_saved_views(house, tmp_path):
     assert run(house, *shlex.split(app.code[-1].value)[1:-2]).exit_code == 0
     assert value(house, "SELECT list(scene_id) FROM samples WHERE my_tag") == ["b"]
     assert "AS FROM samples WHERE scene_id < 'c'" in run_page(house.store.root, "sql", describe="early").code[0].value
-    with OpenSnapshot.of(house.store).session() as session:
+    opened = OpenSnapshot.of(house.store)
+    with opened.session() as session:
         assert not session.saved
+    zipped = zipfile.ZipFile(
+        io.BytesIO(archive(opened, Order(Filter(("mine",), where=where), ExportOptions(("mine",)))))
+    )
+    assert [each["name"] for each in json.loads(zipped.read("manifest.json"))["saved"]] == ["early"]
 
 
 def test_events_are_counted_once_each(demo):

@@ -234,10 +234,12 @@ def test_checks_run_in_the_background(one):
 
 
 def test_sql_editor_runs_and_charts_a_query(one):
-    app = run_page(one.store.root, "sql")
+    app = run_page(one.store.root, "sql", chart="points", y="gone")
     app.text_area(key="editor").set_value('SELECT scene_id AS "a.b", speed FROM samples ORDER BY ALL')
     next(button for button in app.button if button.label == "Run").click().run()
-    assert [(bar["x"], bar["y"]) for bar in charts(app)[0][1]] == [("a", 5), ("b", 5), ("c", 15)]
+    ((spec, points),) = charts(app)
+    assert spec["mark"]["type"] == "circle"
+    assert [(point["x"], point["y"]) for point in points] == [("a", 5), ("b", 5), ("c", 15)]
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

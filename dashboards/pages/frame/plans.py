@@ -18,7 +18,7 @@ from drivehouse.queries.metrics import registry
 
 Key = Mapping[str, Any]
 _STAND_IN = "constant_velocity"
-_MOST_UNASKED = 6
+_MOST_UNASKED = 8
 _FAILURES = {
     "missing": "gave no path for this frame",
     "invalid": "gave an answer that could not be read",
@@ -74,7 +74,9 @@ def show_scores(opened: OpenSnapshot, key: Key, shown: Shown) -> Sequence[str]:
         st.text("This frame is not scored: its truth ends before the horizon.")
         return ()
     asked = [registry()[name].column for name in shown.metrics]
-    columns = dict.fromkeys(["model", "variant", "status", *asked, *rows.columns])
+    for_modes = {"k", *(metric.column for metric in registry().values() if metric.is_for_modes)}
+    usual = [name for name in rows.columns if name not in for_modes or (rows["k"] > 1).any()]
+    columns = dict.fromkeys(["model", "variant", "status", *asked, *usual])
     layout.table(rows.select(name for name in columns if rows[name].null_count() < len(rows)), height="content")
     has_past = _STAND_IN in scoring.entrants(opened, dataset.name, "trajectory")
     faults = {(row["model"], row["variant"]): row for row in opened.rows(query("frame_faults", **key)).to_dicts()}

@@ -7,8 +7,9 @@ import streamlit as st
 
 from drivehouse.dashboards import drill, layout, scoring, url
 from drivehouse.dashboards.charts import scores
+from drivehouse.dashboards.filters import filled_columns
 from drivehouse.dashboards.pages.models.view import View
-from drivehouse.dashboards.query import Query, query
+from drivehouse.dashboards.query import Query
 
 _SLICES = ("maneuver", "speed", "difficulty", "town", "country", "hazard_category")
 _MOST_SLICES, _MOST_BARS, _MOST_ROWS_UNSCROLLED = 30, 30, 14
@@ -55,10 +56,8 @@ def slices(view: View) -> None:
     own_fields += [a.name for a in opened.snapshot.annotations if a.dataset == dataset.name and a.type != "DOUBLE"]
     if dataset.rows("candidates") and view.contest.rules.task == "trajectory":
         own_fields.append("lane")
-    is_filled = {"maneuver": dataset.rows("trajectories"), "hazard_category": dataset.rows("hazards")}
-    is_filled["speed"] = dataset.rows("trajectories") or dataset.rows("candidates")
-    is_filled |= opened.rows(query("filled_slices", dataset=dataset.name)).row(0, named=True)
-    columns = list(dict.fromkeys([*(name for name in _SLICES if is_filled[name]), *own_fields, "scene_id"]))
+    filled = filled_columns(opened, dataset.name)
+    columns = list(dict.fromkeys([*(name for name in _SLICES if name in filled), *own_fields, "scene_id"]))
     with st.container(width=240):
         contest = replace(view.contest, by=url.choice("Slice by", "by", columns))
     rows = view.rows(contest)

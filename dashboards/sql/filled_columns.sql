@@ -1,4 +1,4 @@
--- One row: which of the usual slices a dataset has values for.
+-- One row: which of these columns a dataset has values for.
 SELECT
     EXISTS (FROM frames WHERE dataset = $dataset AND difficulty IS NOT NULL) AS difficulty,
     count(town) > 0 AS town,
