@@ -32,7 +32,7 @@ def intervals(rows: pl.DataFrame, category: str, title: str) -> Chart:
 def curves(rows: pl.DataFrame, along: str, titles: tuple[str, str], series: str = "model") -> Chart:
     """A line of `value` for each series, in a band from `low` to `high`. A row with no `along` is a level line."""
     places = sorted(set(rows[along].drop_nulls()))
-    ticks = alt.Axis(format=",~f" if max(places) < 1e5 else "~s", values=places if len(places) <= 12 else alt.Undefined)
+    ticks = alt.Axis(format=",~f", values=places) if len(places) <= 12 else alt.Axis(format=",~f", tickCount=8)
     shade, value = colour(rows, series), alt.Y("value:Q", title=titles[1])
     placed = rows.filter(pl.col(along).is_not_null())
     base = alt.Chart(placed).encode(

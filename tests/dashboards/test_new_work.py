@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shlex
 import shutil
 import zipfile
@@ -9,6 +10,7 @@ from html import escape
 
 import polars as pl
 import pytest
+from driving.test_safety import write_scenario
 from page_runner import charts, errors, html, markdown, run_page, table_with, texts
 from support import REAL, de_record, de_source, line, needs_real_files, rows, run, value
 
@@ -76,6 +78,31 @@ def test_a_frame_says_which_model_failed_and_what_stood_in(house, tmp_path):
     assert {point["path"] for point in charts(app)[0][1]} == {"past", "future", "constant_velocity"}
     assert list(table_with(app, "distance")["scene_id"]) == ["a", "c"]
     assert "talker gave no path for this frame" in texts(run_page(house.store.root, "frame", scene="c"))
+
+
+def test_a_drive_has_its_boxes_at_the_chosen_time_and_marks_each_mishap(house, tmp_path):
+    write_scenario(tmp_path / "av2", "street", parked_m=50 + 4j)
+    house.ingest(tmp_path / "av2")
+    for model, left_mps in (("left", 0.6), ("right", -1.5)):
+        path = [[step, left_mps * step / 10] for step in range(1, 61)]
+        house.submit(
+            [{"scene_id": "street", "frame": 49, "waypoints": path}],
+            model=model,
+            dataset="av2_forecasting",
+            rate=10,
+            as_is=True,
+        )
+    app = run_page(house.store.root, "frame", t=2)
+    # Two cars of 4.5 m meet 45.5 m on, and the kerb is 6 m to the right.
+    assert re.findall("✕ (.*)", texts(app)) == ["left collides at 4.6 s.", "right leaves the road at 4.1 s."]
+    drawn = [pl.read_ipc_stream(each.data.data) for each in app.get("vega_lite_chart")[0].proto.datasets]
+    outlines = pl.concat([each for each in drawn if "corner" in each.columns], how="diagonal_relaxed")
+    for shape, corners in [
+        ({"agent": "8"}, {(47.75, 3), (47.75, 5), (52.25, 3), (52.25, 5)}),
+        ({"path": "future"}, {(17.75, -1), (17.75, 1), (22.25, -1), (22.25, 1)}),
+        ({"kind": "drivable_area"}, {(-60, -6), (-60, 6), (80, -6), (80, 6)}),
+    ]:
+        assert set(outlines.filter(**shape)["x", "y"].rows()) == corners
 
 
 def test_late_images_and_a_warehouse_made_again_are_noticed(demo, house, tmp_path):
