@@ -27,3 +27,12 @@ def one(tmp_path_factory):
     paths = [{"scene_id": s, "timestamp_us": 0, "waypoints": line(v, y_m=y)} for s, v, y, _ in frames]
     house.submit(paths, model="aside", dataset="mine", rate=4)
     return house
+
+
+@pytest.fixture(autouse=True)
+def _skip_search_for_components(monkeypatch):
+    """AppTest reads every installed package's metadata for each new app, which takes longer than most pages."""
+    monkeypatch.setattr(
+        "streamlit.components.v2.component_manager.BidiComponentManager.discover_and_register_components",
+        lambda *arguments, **options: None,
+    )
