@@ -81,6 +81,11 @@ def pictured(opened: OpenSnapshot, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def scenes_with_images_first(opened: OpenSnapshot, rows: pl.DataFrame) -> list[str]:
+    """The scenes of these frames, otherwise in their order."""
+    return list(dict.fromkeys([*pictured(opened, rows)["scene_id"], *rows["scene_id"]]))
+
+
 def show_thumbnails(opened: OpenSnapshot, rows: pl.DataFrame, occasion: Occasion | None = None) -> None:
     """Those of the first few frames that have an image."""
     found = [

@@ -8,7 +8,7 @@ from drivehouse.dashboards.charts import counts
 from drivehouse.dashboards.charts.timeline import label_timeline
 from drivehouse.dashboards.open_snapshot import OpenSnapshot
 from drivehouse.dashboards.palette import ORANGE
-from drivehouse.dashboards.pictures import Box, show_picture
+from drivehouse.dashboards.pictures import Box, scenes_with_images_first, show_picture
 from drivehouse.dashboards.query import query, rows_of_frame
 from drivehouse.dashboards.routes import frame_link
 
@@ -66,11 +66,12 @@ def show(opened: OpenSnapshot) -> None:
 
 def _track(opened: OpenSnapshot, dataset: str, task: str, tracks: pl.DataFrame) -> None:
     with st.sidebar:
-        scenes = tracks["scene_id"].unique(maintain_order=True).to_list()
+        keys = tracks.select("scene_id", dataset=pl.lit(dataset), frame="most_disputed_frame")
+        scenes = scenes_with_images_first(opened, keys)
         scene = url.choice("Video", "scene", scenes, resets=["agent", "frame"], is_pinned=True)
         own_tracks = tracks.filter(scene_id=scene)
         agent = url.choice("Track", "agent", own_tracks["agent"].to_list(), resets=["frame"], is_pinned=True)
-        st.caption("The most disputed come first.")
+        st.caption("Videos that are at hand come first, and then the most disputed.")
     labels = query("track_labels", dataset=dataset, scene_id=scene, agent=agent, task=task)
     runs = opened.rows(labels.then("label_runs"))
     frames = opened.rows(labels.counted("frame"))["frame"].to_list()

@@ -125,6 +125,11 @@ def test_every_hard_frame_of_the_demo_is_listed_with_its_image(demo):
     assert set(table_with(app, "scene_id")["has image"]) == {True}
 
 
+@pytest.mark.parametrize(("page", "url"), [("frame", {"dataset": "dreamer"}), ("pedestrians", {"tab": "One track"})])
+def test_the_demo_opens_on_a_frame_with_an_image(demo, page, url):
+    assert len(run_page(demo.store.root, page, **url).image) == 1
+
+
 def test_a_rejection_is_listed_with_the_value_that_broke_the_rule(demo):
     pick = json.dumps({"rule": "time to collision", "rejected_by": "with other rules"})
     url = {"tab": "Thresholds", "list": "Candidates that each rule rejects", "pick": pick}

@@ -11,7 +11,7 @@ from drivehouse.dashboards import drill, layout, url
 from drivehouse.dashboards.open_snapshot import OpenSnapshot, cached
 from drivehouse.dashboards.pages.frame import labels, plans
 from drivehouse.dashboards.palette import CLASSES, ORANGE, SKY
-from drivehouse.dashboards.pictures import Box, show_picture, show_thumbnails
+from drivehouse.dashboards.pictures import Box, scenes_with_images_first, show_picture, show_thumbnails
 from drivehouse.dashboards.query import query, rows_of_frame
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.queries.report import SYNTHETIC_NOTE, Report
@@ -68,7 +68,7 @@ def _choose_frame(opened: OpenSnapshot) -> Key:
     with st.sidebar:
         search = url.text("Find a scene", "find", "part of its id", resets=["scene", *_OF_SCENE])
         wanted = {"dataset": dataset, "search": search, "lenders": opened.lenders(dataset), "scenes": _OFFERED_SCENES}
-        scenes = opened.rows(query("scene_search", **wanted))["scene_id"]
+        scenes = scenes_with_images_first(opened, opened.rows(query("scene_search", **wanted)))
         offered = list(dict.fromkeys(filter(None, [*scenes, st.query_params.get("scene")])))
         if not offered:
             raise DrivehouseError(f"No scene of {dataset} has '{search}' in its id.")
