@@ -172,7 +172,7 @@ def test_a_frame_shows_the_comparison_that_it_was_opened_from_in_colours_of_thei
     settled(page, "Errors at 3 s")
     worst = demo.compare(a, b, "de_eval", horizon=3).sections["regressions"][0]
     assert (parameters(page)["scene"], parameters(page)["show"]) == (worst["scene_id"], f"{a}, {b}")
-    expect(page.get_by_test_id("glide-cell-3-0").first).to_contain_text(str(worst["value_a"])[:5])
+    expect(page.get_by_test_id("glide-cell-2-0").first).to_contain_text(str(worst["value_a"])[:5])
     expect(page.locator(".role-legend-label")).to_have_text(["past", "future", a, b])
     lines = page.locator('path[aria-roledescription="line mark"]')
     assert len(set(lines.evaluate_all("all => all.map(line => line.getAttribute('stroke'))"))) == 4
