@@ -75,7 +75,7 @@ def _at_truths_times(paths: pl.DataFrame) -> tuple[Array, dict[str, Array]]:
     """Each path's first mode, as far as it goes."""
     times_s = paths.filter(path="future")["t"].explode(empty_as_null=False).to_numpy()
     plans_m = {}
-    for name, _, t, x, y in paths.filter(pl.col("path") != "past", mode_rank=1).iter_rows():
+    for name, t, x, y in paths.filter(pl.col("path") != "past", mode_rank=1)["path", "t", "x", "y"].iter_rows():
         own_s, places_m = np.array(t), np.array(x) + 1j * np.array(y)
         reached_s = times_s[times_s <= own_s[-1] + TOLERANCE_S]
         plans_m[name] = np.interp(reached_s, [0, *own_s[own_s > 0]], [0, *places_m[own_s > 0]])

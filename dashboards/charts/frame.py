@@ -39,7 +39,7 @@ def frame_from_above(paths: pl.DataFrame, colours: Mapping[str, str], drive: Dri
     ]
     dots = base.mark_circle(size=8 if drive else 20, clip=True).encode(
         opacity=alt.when(alt.datum.mode_rank > 1).then(alt.value(0)).otherwise(alt.value(1)),
-        tooltip=["path:N", "mode_rank:Q", *point],
+        tooltip=["path:N", "mode_rank:Q", alt.Tooltip("probability:Q", format=".3f"), *point],
     )
     lines = lines.add_params(alt.selection_interval("zoom", bind="scales", zoom="wheel![event.shiftKey]"))
     if drive is None:

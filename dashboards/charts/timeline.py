@@ -25,4 +25,4 @@ def label_timeline(runs: pl.DataFrame, frame: int) -> Chart:
         )
     )
     now = outlined_rule(alt.Chart(pl.DataFrame({"now": [frame + 0.5]})).encode(x="now:Q"))
-    return tall(marks + now, runs["annotator"].n_unique(), 110)
+    return tall(marks + now, runs["annotator"].n_unique(), 150)

@@ -10,7 +10,7 @@ plans AS (
     UNION ALL BY NAME
     SELECT 'constant_turn_rate' AS model, _constant_turn_rate(past, future.t) AS points FROM extrapolated
     UNION ALL BY NAME
-    SELECT model, variant, mode_rank, path AS points
+    SELECT model, variant, mode_rank, probability, path AS points
     FROM predictions
     WHERE dataset = $dataset AND scene_id = $scene_id AND frame = $frame
         AND ($variant IS NULL OR variant = $variant) AND ($k IS NULL OR mode_rank <= $k)
@@ -26,14 +26,16 @@ paths AS (
     UNION ALL BY NAME
     SELECT
         3 + list_position($models, model) AS layer, model || coalesce(' (' || variant || ')', '') AS path,
-        mode_rank, points
+        mode_rank, probability, points
     FROM plans
     WHERE list_contains($models, model)
 ),
 cut AS (
     SELECT *, len(list_filter(points.t, lambda seconds: seconds <= $horizon_s + 0.001)) AS kept FROM paths
 )
-SELECT path, coalesce(mode_rank, 1) AS mode_rank, points.t[:kept] AS t, points.x[:kept] AS x, points.y[:kept] AS y
+SELECT
+    path, coalesce(mode_rank, 1) AS mode_rank, probability,
+    points.t[:kept] AS t, points.x[:kept] AS x, points.y[:kept] AS y
 FROM cut
 WHERE kept > 0
 ORDER BY layer, path, mode_rank
