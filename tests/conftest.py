@@ -10,6 +10,13 @@ def _no_ambient_warehouse(monkeypatch):
     monkeypatch.delenv("DRIVEHOUSE_DIR", raising=False)
 
 
+@pytest.fixture(autouse=True)
+def _catalog_only_where_it_is_tested(request, monkeypatch):
+    """Building it is half the time of a small write."""
+    if request.path.parent.name != "warehouse" and not request.node.get_closest_marker("catalog"):
+        monkeypatch.setattr("drivehouse.warehouse.store.transaction.Transaction._stage_catalog", lambda *_: None)
+
+
 @pytest.fixture
 def house(tmp_path):
     """A warehouse that does not exist yet."""

@@ -19,7 +19,7 @@ PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 # CI runs the installs and the suite itself, and the dashboard's own tests start its server.
 RUN_ELSEWHERE = re.compile(r"^(pip |uv |drivehouse dashboard).*", re.MULTILINE)
 # Their many commands stand alone, one to a line, so the plain ones can spare the start of a process.
-LINE_BY_LINE = ("metrics.md", "models.md")
+LINE_BY_LINE = ("README.md", "metrics.md", "models.md")
 DOWNLOADS = {
     "counterfactual": "PhysicalAI-AV-Counterfactual",
     "de_eval": "PhysicalAI-DE-Evaluation",

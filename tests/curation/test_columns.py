@@ -19,6 +19,7 @@ def sheet(tmp_path, text):
     return tmp_path / "sheet.csv"
 
 
+@pytest.mark.catalog
 def test_a_spreadsheet_adds_columns_per_scene_and_per_frame(lake, tmp_path):
     text = f"Scene_ID;Frame;Road type;Wet;Grade;Note\n000;;urban;TRUE;1,5;007\n000;{FIRST};ramp;;;\n"
     text += "001;;;FALSE;2;'=1+1\nzz;;x;;;\n;;;;;\n"

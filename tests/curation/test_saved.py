@@ -20,6 +20,7 @@ DEFINITIONS = """
 """
 
 
+@pytest.mark.catalog
 def test_they_work_everywhere_and_an_export_is_rebuilt_without_them(lake, tmp_path):
     assert [row["saved"] for row in run_json(lake, "sql", "--save", DEFINITIONS)] == ["is_wide", "wide", "of_split"]
     count = "SELECT count(*) FROM of_split('val')"
@@ -72,6 +73,7 @@ def test_refusals_save_nothing(lake, sql, message):
     assert len(lake.history().rows) == 2
 
 
+@pytest.mark.catalog
 def test_a_strangers_definitions_reach_no_file_and_change_no_built_in(lake, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "secret.csv").write_text("dataset,scene_id,frame,task,label\nd,s,0,t,hidden\n")

@@ -44,7 +44,7 @@ def test_only_de_warns_of_its_hard_frames(house, tmp_path, stored_format):
         snapshot = json.loads(house.store.snapshot_path(1).read_text())
         for dataset in snapshot["datasets"]:
             del dataset["facts"]["cautions"]
-        house.store.snapshot_path(1).write_text(json.dumps(snapshot | {"format": 1}))
+        house.store.snapshot_path(1).write_text(json.dumps(snapshot | {"format": 1, "corrections": []}))
     notes = {name: " ".join(house.leaderboard(name).notes) for name in ("de_eval", "us_eval")}
     assert [name for name in notes if "'hard' frames" in notes[name]] == ["de_eval"]
 

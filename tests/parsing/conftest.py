@@ -6,14 +6,6 @@ from drives import RATE_HZ, drives
 import drivehouse
 
 
-@pytest.fixture(autouse=True)
-def _no_catalog(monkeypatch):
-    """Building it is half the time of a small write, and nothing here reads it."""
-    monkeypatch.setattr(
-        "drivehouse.warehouse.store.transaction.Transaction._stage_catalog", lambda self, snapshot: None
-    )
-
-
 @pytest.fixture(scope="session")
 def _ingested_drives(tmp_path_factory):
     house = drivehouse.open(tmp_path_factory.mktemp("drives") / "lake", quiet=True)
