@@ -47,7 +47,7 @@ def ingest(store: Store, sources: Sequence[Source], options: IngestOptions) -> R
     resumable = any(source.resumable for source in sources)
     with writing(store, options.notify, create=True, keep_on_failure=resumable) as transaction:
         contents = contents_to_build_on(transaction.base, sources)
-        loaded = [_load(transaction, contents, source, options) for source in sources]
+        loaded = _load_all(transaction, contents, sources, options)
         if changed := [dataset.name for dataset in loaded if dataset not in contents.datasets]:
             datasets = {dataset.name: dataset for dataset in (*contents.datasets, *loaded)}
             contents = replace(contents, datasets=tuple(datasets.values()))
@@ -62,6 +62,31 @@ def ingest(store: Store, sources: Sequence[Source], options: IngestOptions) -> R
         if dataset.rows(table)
     ]
     return Report(rows, [SYNTHETIC_NOTE] if contents.is_synthetic else [])
+
+
+class _NoFrameError(DrivehouseError):
+    def __init__(self, source: str, causes: str) -> None:
+        super().__init__(f"{source} holds no usable frame, so nothing was ingested.{causes}")
+        self.as_note = f"{source} holds no usable frame, and is left out.{causes}"
+
+
+def _load_all(
+    transaction: Transaction, contents: Snapshot, sources: Sequence[Source], options: IngestOptions
+) -> list[Dataset]:
+    """With --skip-bad, a source that has nothing sound does not cost the others."""
+    loaded, empty = [], []
+    for source in sources:
+        try:
+            loaded.append(_load(transaction, contents, source, options))
+        except _NoFrameError as error:
+            if not options.skip_bad:
+                raise
+            empty.append(error)
+    if empty and not loaded:
+        raise empty[0]
+    for each in empty:
+        options.notify(each.as_note)
+    return loaded
 
 
 def _load(transaction: Transaction, contents: Snapshot, source: Source, options: IngestOptions) -> Dataset:
@@ -151,7 +176,7 @@ def _verify(store: Store, dataset: Dataset, notes: list[str]) -> None:
             rejects = fetch_rows(session, "FROM rejects LIMIT 1")
             first = f" The first fault: {InputError(**_place(rejects[0]))}" if rejects else ""
             first += "".join(f"\n  {note}" for note in notes)
-            raise DrivehouseError(f"{dataset.source} holds no usable frame, so nothing was ingested.{first}")
+            raise _NoFrameError(dataset.source, first)
         for table in (table for table in TABLES.values() if dataset.rows(table.name)):
             if key := with_bounded_memory(session, KEY_CHECK_LIMITS_MB, partial(first_repeated_key, session, table)):
                 raise InputError(dataset.source, f"two rows of {table.name} have the same key: {key}")

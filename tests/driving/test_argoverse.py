@@ -229,3 +229,12 @@ def test_a_scene_in_two_splits_is_refused(copy, house, tmp_path):
     shutil.copytree(scene, folder / "train" / scene.name)
     with pytest.raises(drivehouse.DrivehouseError, match="the same scene is in"):
         house.ingest(folder)
+
+
+def test_skip_bad_keeps_one_dataset_where_the_other_has_no_sound_scene(house, tmp_path):
+    write_scenarios(tmp_path / "av2" / "forecasting", scenarios=2)
+    write_logs(tmp_path / "av2" / "sensor", logs=1)
+    next(tmp_path.rglob("annotations.feather")).write_bytes(b"ARROW1")
+    result = run(house, "ingest", tmp_path / "av2", "--skip-bad")
+    assert "annotations.feather" in result.stderr
+    assert house.sql("SELECT dataset, count(*) FROM samples GROUP BY ALL").rows() == [("av2_forecasting", 2)]
