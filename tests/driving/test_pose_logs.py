@@ -42,9 +42,16 @@ def in_units(log, name, per_second):
     return log.with_columns(ticks.alias(name)).drop("time_s")
 
 
+def as_dates(log, zone):
+    dates = pl.col("time_s").cast(pl.Datetime("us", zone))
+    return in_units(log, "us", 10**6).rename({"us": "time_s"}).with_columns(dates)
+
+
 FORMS = {
     "drive.csv": lambda log, file: in_units(log, "timestamp_ns", 10**9).write_csv(file),
     "drive.jsonl": lambda log, file: with_quaternions(in_units(log, "timestamp_us", 10**6)).write_ndjson(file),
+    "drive.tsv": lambda log, file: as_dates(log, None).write_csv(file, separator="\t"),
+    "drive.json": lambda log, file: as_dates(log, "Europe/Berlin").write_json(file),
     "drive.parquet": lambda log, file: log.with_columns(pl.col("time_s") + EPOCH_S, z=3).write_parquet(file),
 }
 
@@ -72,6 +79,12 @@ def test_no_path_bridges_a_gap_or_a_jump(house):
     require_circles(house, [2, 2.5, 3, 13, 13.5, 14, 22.5, 23, 23.5, 24, 24.5, 25, 25.5, 26])
 
 
+def test_a_late_tick_at_one_hertz_is_no_gap(house):
+    times_s = np.arange(13) + np.arange(13) % 2 * 0.01
+    house.ingest(pl.DataFrame({"time_s": times_s, "x": 10 * times_s, "y": 0.0, "heading": 0.0}), name="mine")
+    assert house.sql("SELECT future.x[-1] FROM samples").to_series().to_list() == pytest.approx([60] * 9)
+
+
 def test_scenes_may_span_files_and_keep_their_other_fields(house, tmp_path):
     log = circle(8).with_columns(scene_id=pl.lit("007"), split=pl.lit("Validation"), gear=pl.col("time_s").floor())
     log[:70].write_csv(tmp_path / "a.csv")
@@ -94,7 +107,11 @@ def judge(log):
     require_true_headings(PoseLog.of(times_ns, world_m, quaternions), stated)
 
 
-HEADING = pl.col("heading")
+HEADING, TIME = pl.col("heading"), pl.col("time_s")
+
+
+def pulling_away():
+    return circle().with_columns(x=0.0, y=(TIME - 5).clip(0) ** 2, heading=np.pi / 2)
 
 
 @pytest.mark.parametrize(
@@ -107,6 +124,10 @@ HEADING = pl.col("heading")
         (circle().with_columns(heading=90 - HEADING.degrees()), "degrees, and run clockwise from the y axis"),
         (circle().with_columns(HEADING + np.pi), "backwards"),
         (circle().with_columns(HEADING + np.pi / 2), "quarter turn to the left"),
+        (circle().with_columns(x=0.8 * TIME, y=0.0, heading=2.0), "disagree with the direction of travel"),
+        (circle(600).with_columns(HEADING + TIME.is_between(100, 103)), r"from 100\.0 s into the log"),
+        (pulling_away().with_columns(HEADING * (TIME > 5)), r"5\.0 s into the log, the heading leaps by 90°"),
+        (circle().with_columns(x=8 + pl.col("x") / 74e3, y=48 + pl.col("y") / 111e3), "longitude and latitude"),
         (circle().with_columns(heading=0.0), "disagree with the direction of travel"),
         (with_quaternions(circle()).with_columns(qx="qw", qy="qx", qz="qy", qw="qz"), "scalar comes first"),
         (with_quaternions(circle()).with_columns(-pl.col("qz")), "the world into the body"),
@@ -122,6 +143,10 @@ def test_true_headings_pass_unwrapped_noisy_or_in_reverse():
     times_s = np.arange(241) / 20
     for log in (
         circle(120),
+        pulling_away(),
+        circle().with_columns(x=0.8 * TIME + noise[0], y=noise[1], heading=0.0),
+        circle().with_columns(x=2 * noise[0], y=2 * noise[1], heading=0.0),
+        circle().with_columns(x=8 + noise[0].cumsum() / 1000, y=48 + noise[1].cumsum() / 1000, heading=0.0),
         circle().with_columns(pl.col("x") + noise[0], pl.col("y") + noise[1], HEADING + noise[2]),
         circle().with_columns(x=-2 * times_s, y=0.0, heading=0.0),
         circle().with_columns(x=noise[0], y=noise[1]),
@@ -136,6 +161,8 @@ def test_true_headings_pass_unwrapped_noisy_or_in_reverse():
         (circle(5), {}, "runs for 5 s .* needs 2 s of past and 6 s of future"),
         (circle().with_columns(pl.col("time_s") * 1000), {}, "50 s apart.*unit"),
         (circle().with_columns(pl.col("x", "y") * 100), {}, "--scale"),
+        (circle().rename({"x": "east", "y": "north"}), {}, "--map x=THEIRS"),
+        (circle().select("x", "y", "heading", timestamp_us=1000 * TIME), {}, "time's unit"),
         (circle().drop("heading"), {}, "needs heading, or all of qx"),
         (circle().rename({"time_s": "stamp"}), {}, "--map time_s=THEIRS"),
         (pl.concat([circle(), circle(start_rad=2)]), {}, "repeat a time at another place"),

@@ -16,6 +16,7 @@ from drivehouse.ingest.parsing.path_arrays import Array, grid_paths
 Tables = dict[str, dict[str, Any]]
 
 _NOISE_M = 2.0  # Poses this far apart may be of one place, however close their times.
+_JITTER_S = 0.1
 _FRAMES_PER_BLOCK = 4096
 
 
@@ -48,7 +49,9 @@ class PoseLog:
     def _breaks(self) -> tuple[Array, Array]:
         """Which steps are gaps in time, and which are jumps, as when a car is localised anew."""
         steps_s, steps_m = np.diff(self.poses.times_s), np.linalg.norm(np.diff(self.poses.world_m, axis=0), axis=1)
-        return is_gap(steps_s), steps_m > MAX_SPEED_MPS * steps_s + _NOISE_M
+        # In a log that is kept at the slowest rate, a tick that comes a little late is no gap.
+        is_slowest = len(steps_s) > 0 and abs(np.median(steps_s) - MAX_GAP_S) < _JITTER_S
+        return is_gap(steps_s - is_slowest * _JITTER_S), steps_m > MAX_SPEED_MPS * steps_s + _NOISE_M
 
     @cached_property
     def stretches(self) -> list[Stretch]:
@@ -65,7 +68,8 @@ class PoseLog:
         if 2 * jumps.sum() > len(jumps):
             return f"it moves faster than {MAX_SPEED_MPS} m/s. Check the time's unit, and give metres or --scale"
         longest_s = max((np.ptp(each.times_s) for each in self.stretches), default=0)
-        return f"it runs for {longest_s:g} s without a gap or jump, and {cut.needs}. See --past and --future"
+        advice = "Check the time's unit" if longest_s < 1 else "See --past and --future"
+        return f"it runs for {longest_s:g} s without a gap or jump, and {cut.needs}. {advice}"
 
     def cut(self, cut: Cut, span_s: tuple[float, float] = (-np.inf, np.inf)) -> list[Tables]:
         """Runs of rows of frames, trajectories and origins, without their scene_id.

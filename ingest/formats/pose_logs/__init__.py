@@ -39,10 +39,12 @@ def is_pose_log(data: Any, renames: Mapping[str, str]) -> bool:
     with suppress(DrivehouseError):  # Reading reports it.
         for batch in read_batches([data.head(1000) if hasattr(data, "head") else data], fields, _pass_over):
             clock = next((name for name in CLOCKS if name in batch.columns), None)
+            has_rotation = bool(batch.names_of("heading") or "qw" in batch.columns)
             if not holds_points(batch, Fields(OWN_FIELDS, "future")):
-                return False
+                # A log whose x and y have other names is told so, not that it lacks a scene_id.
+                return bool(clock and has_rotation and not (batch.names_of("scene_id") or "future" in batch.columns))
             if not (batch.names_of("scene_id") and (batch.names_of("t") or batch.names_of("step"))):
-                return bool(clock or batch.names_of("heading") or "qw" in batch.columns)
+                return bool(clock or has_rotation)
             return clock is not None and 2 * len(scalars(batch.columns[clock])[0].unique()) > max(len(batch), 2)
     return False
 

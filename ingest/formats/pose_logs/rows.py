@@ -1,5 +1,6 @@
 """The rows of a pose log as numbers."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -92,9 +93,18 @@ def rows_of(batch: Batch, rows: Array) -> Batch:
     return replace(batch, numbers=batch.numbers[rows], columns=columns)
 
 
+def _as_dates(values: pa.Array) -> pa.Array:
+    """Text in ISO 8601, as a column of dates and times is saved in CSV or JSON. Anything else stays as it is."""
+    if pa.types.is_string(values.type) and pc.any(pc.match_substring(values, ":")).as_py():
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowInvalid):
+                return values.cast(pa.timestamp("ns", zone))
+    return values
+
+
 def _times_ns(values: pa.Array, clock: str, faults: Faults) -> Array:
     """Whole numbers are taken exactly: nanoseconds since 1970 do not fit a double."""
-    unit_ns = CLOCKS[clock]
+    unit_ns, values = CLOCKS[clock], _as_dates(values)
     if pa.types.is_timestamp(values.type) or pa.types.is_duration(values.type):
         unit_ns, values = {"s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}[values.type.unit], values.cast(pa.int64())
     rough = floats(values)
