@@ -17,10 +17,10 @@ _FOR_ANY_DATASET = ("tab", "into", "val", "test", "seed", "held_out", "limit", "
 
 def show_menu(opened: OpenSnapshot, titles: Mapping[str, tuple[str, str]], current: str) -> None:
     """`titles` has each path's title and icon."""
-    visited: dict[str, Parameters] = st.session_state.setdefault("last_urls", {})  # The latest comes last.
-    visited.pop(current, None)
+    visited: dict[str, Parameters] = st.session_state.setdefault("last_urls", {})
+    before = _filter_in(visited.get(current, {}))
     visited[current] = {name: values for name, values in url.stated().items() if name not in ("list", "pick")}
-    latest = next((_filter_in(visited[path]) for path in reversed(visited) if path in _FILTERED), {})
+    latest = _shared_filter(opened, current, before, _filter_in(visited[current]))
     with st.container(key="menu", horizontal=True, gap="xxsmall"):
         for path, (title, icon) in titles.items():
             wanted = visited.get(path, {})
@@ -31,6 +31,16 @@ def show_menu(opened: OpenSnapshot, titles: Mapping[str, tuple[str, str]], curre
                 if wanted.get("beside", [""])[0] not in opened.datasets(_FILTERED[path]):
                     wanted = {name: values for name, values in wanted.items() if name != "beside"}
             routes.link(path, title, wanted, icon)
+
+
+def _shared_filter(opened: OpenSnapshot, current: str, before: Parameters, now: Parameters) -> Parameters:
+    """A page that lacks the filter's dataset shows another. Merely looking at that one does not choose it."""
+    shared: Parameters = st.session_state.get("shared_filter", {})
+    if current in _FILTERED:
+        is_lacking = "dataset" in shared and shared["dataset"][0] not in opened.datasets(_FILTERED[current])
+        if not is_lacking or ("dataset" in before and now != before):
+            shared = st.session_state["shared_filter"] = now
+    return shared
 
 
 def _filter_in(view: Parameters) -> Parameters:
