@@ -47,7 +47,7 @@ _STYLE = """<style>
 [data-testid="stElementContainer"]:has(.stVegaLiteChart) :is(div, svg.marks) { max-width: 100%; }
 .stVegaLiteChart svg.marks { height: auto; }
 .st-key-menu { padding-right: 1.5rem; }
-.st-key-editor textarea { font-family: "OpenSnapshot Code Pro", monospace; }
+.st-key-editor textarea { font-family: "Source Code Pro", monospace; }
 [class*="st-key-click_"], button[aria-label="Download as CSV"] { display: none; }
 .wrapped { overflow-x: auto; }
 .wrapped table { white-space: pre-wrap !important; border-collapse: collapse; width: 100%; font-size: 0.9rem; }

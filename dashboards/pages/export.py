@@ -166,7 +166,6 @@ def _counts(report: Report, command: str) -> None:
                 task, label = (
                     pl.col("class").cast(pl.String).str.extract(r"^(?:(.*), )?(.*)$", part) for part in (1, 2)
                 )
-                rows = rows.select(
-                    split=pl.concat_str("split", task, separator=": ", ignore_nulls=True), label=label, n="rows"
-                )
+                split = pl.concat_str("split", task, separator=": ", ignore_nulls=True)
+                rows = rows.select(split=split, label=label.replace("NULL", None), n="rows")
                 layout.show_chart(stacked_shares(rows, "split", "label", "rows"))

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import streamlit as st
-from page_runner import errors, markdown, run_page, table_with
+from page_runner import charts, errors, markdown, run_page, table_with
 from support import run, value
 
 from drivehouse.dashboards import drill, exporting
@@ -17,6 +17,7 @@ from drivehouse.dashboards.exporting import ROW_KEYS, Order, archive, preview
 from drivehouse.dashboards.filters import Filter
 from drivehouse.dashboards.layout import csv_text
 from drivehouse.dashboards.open_snapshot import OpenSnapshot
+from drivehouse.dashboards.palette import NULL
 from drivehouse.queries.errors import DrivehouseError
 from drivehouse.warehouse.engine import sandbox
 from drivehouse.warehouse.engine.sandbox import run_query
@@ -107,6 +108,12 @@ def test_held_out_scenes_leave_only_the_sources_training_split(demo):
     url = {"dataset": "dreamer", "into": "source", "held_out": "drop"}
     splits = table_with(run_page(demo.store.root, "export", **url), "rows").set_index("split")["rows"]
     assert splits["val"] == value(demo, "SELECT count(*) FROM samples WHERE dataset = 'dreamer' AND split = 'val'")
+
+
+def test_rows_without_a_class_are_drawn_as_null(demo):
+    app = run_page(demo.store.root, "export", dataset="psi", table="intents")
+    scale = charts(app)[0][0]["encoding"]["color"]["scale"]
+    assert dict(zip(scale["domain"], scale["range"], strict=True))[None] == NULL
 
 
 def test_a_refusal_names_the_pages_controls(demo):

@@ -42,11 +42,10 @@ def show(view: View) -> Report:
         }
     )
     pairs = scoring.paired_items(opened, contest, view.ranking, a, b)
-    with layout.panels():
-        with st.container(border=True, height="stretch"):
-            _slices(view, report, pairs, a, b)
-        with st.container(border=True, height="stretch"):
-            _regressions(view, report, pairs, a, b)
+    with st.container(border=True):  # At half the width, the scene's id leaves no room for the figures.
+        _regressions(view, report, pairs, a, b)
+    with st.container(border=True):
+        _slices(view, report, pairs, a, b)
     return report
 
 
