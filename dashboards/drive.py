@@ -17,6 +17,7 @@ from drivehouse.warehouse.surroundings import DriveFiles
 
 _DRAWN_WITHIN_M = 250.0
 _CORNERS = np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j]) / 2
+Plans = dict[tuple[str, int], Array]  # By path and mode_rank.
 _OUTLINE: Any = {"x": pl.List(pl.Float64), "y": pl.List(pl.Float64)}
 
 
@@ -26,7 +27,7 @@ class Drive(NamedTuple):
     map: pl.DataFrame
     agents: pl.DataFrame
     subjects: pl.DataFrame  # The subject's box on each path.
-    mishaps: pl.DataFrame  # Where and when each path first collides, and first leaves the road.
+    mishaps: pl.DataFrame  # Where and when each judged mode first collides, and first leaves the road.
 
 
 @cached_large
@@ -50,8 +51,8 @@ def drive_at(opened: OpenSnapshot, key: Mapping[str, Any], paths: pl.DataFrame, 
     times_s, plans_m = _at_truths_times(paths)
     now = int(np.searchsorted(times_s, ahead_s + TOLERANCE_S))
     subjects_m = {}
-    for name, places_m in plans_m.items() if np.isfinite(around.sizes_m[0]) else ():
-        if now <= len(places_m):
+    for (name, rank), places_m in plans_m.items() if np.isfinite(around.sizes_m[0]) else ():
+        if rank == 1 and now <= len(places_m):
             place_m, facing = (places_m[now - 1], facing_along(places_m[None])[0, now - 1]) if now else (0, 1)
             subjects_m[name] = _box(place_m + around.centres_ahead_m[0] * facing, facing, around.sizes_m[0])
     subjects = _outlined(pl.DataFrame({"path": list(subjects_m)}, {"path": pl.String}), list(subjects_m.values()))
@@ -71,29 +72,30 @@ def _outlined(rows: pl.DataFrame, outlines_m: list[Array]) -> pl.DataFrame:
     return described.hstack(pl.DataFrame(lists, _OUTLINE)).filter(is_near)
 
 
-def _at_truths_times(paths: pl.DataFrame) -> tuple[Array, dict[str, Array]]:
-    """Each path's first mode, as far as it goes."""
+def _at_truths_times(paths: pl.DataFrame) -> tuple[Array, Plans]:
+    """The modes that the metrics judge, as far as they go: the most probable or, without probabilities, all."""
     times_s = paths.filter(path="future")["t"].explode(empty_as_null=False).to_numpy()
     plans_m = {}
-    for name, t, x, y in paths.filter(pl.col("path") != "past", mode_rank=1)["path", "t", "x", "y"].iter_rows():
+    judged = paths.filter(pl.col("path") != "past", (pl.col("mode_rank") == 1) | pl.col("probability").is_null())
+    for name, rank, t, x, y in judged["path", "mode_rank", "t", "x", "y"].iter_rows():
         own_s, places_m = np.array(t), np.array(x) + 1j * np.array(y)
         reached_s = times_s[times_s <= own_s[-1] + TOLERANCE_S]
-        plans_m[name] = np.interp(reached_s, [0, *own_s[own_s > 0]], [0, *places_m[own_s > 0]])
+        plans_m[name, rank] = np.interp(reached_s, [0, *own_s[own_s > 0]], [0, *places_m[own_s > 0]])
     return times_s, plans_m
 
 
-def _mishaps(around: Surroundings, times_s: Array, plans_m: Mapping[str, Array]) -> pl.DataFrame:
+def _mishaps(around: Surroundings, times_s: Array, plans_m: Plans) -> pl.DataFrame:
     judges: dict[str, Callable[[Array], Array]] = {
         "collides": lambda places_m: around.collide(places_m[None], times_s[None, : len(places_m)]),
         "leaves the road": lambda places_m: around.leave_road(places_m[None]),
     }
     rows = [
-        (name, mishap, times_s[first], places_m[first].real, places_m[first].imag)
-        for name, places_m in plans_m.items()
+        (*mode, mishap, times_s[first], places_m[first].real, places_m[first].imag)
+        for mode, places_m in plans_m.items()
         for mishap, judge in judges.items()
         if (first := _first_point(judge, places_m)) < len(places_m)
     ]
-    schema: Any = {"path": pl.String, "mishap": pl.String, **dict.fromkeys("txy", pl.Float64)}
+    schema: Any = {"path": pl.String, "mode_rank": pl.Int64, "mishap": pl.String, **dict.fromkeys("txy", pl.Float64)}
     return pl.DataFrame(rows, schema, orient="row")
 
 

@@ -21,7 +21,7 @@ _MAP_STYLES: dict[str, dict[str, Any]] = {
 
 
 def frame_from_above(paths: pl.DataFrame, colours: Mapping[str, str], drive: Drive | None = None) -> Chart:
-    """`paths` has one row each, drawn with a dot at every point in time. Less probable modes are dashed."""
+    """`paths` has one row each, drawn with a dot at every point in time. Modes after the first are dashed."""
     # A drive's past may be as long as its future, and would leave the boxes too small to see.
     ahead = paths.filter(pl.col("path") != "past")
     window = window_around([ahead], least_side_m=_LEAST_DRIVE_SIDE_M) if drive else window_around([paths])
@@ -54,7 +54,9 @@ def frame_from_above(paths: pl.DataFrame, colours: Mapping[str, str], drive: Dri
     ]
     subjects = _outlines(drive.subjects, window, strokeWidth=2).encode(shade)
     marks = alt.Chart(drive.mishaps).mark_point(shape="cross", angle=45, size=150, filled=True, opacity=1, clip=True)
-    marks = marks.encode(*axes, shade, stroke=alt.value("black"), tooltip=["path:N", "mishap:N", point[0]])
+    marks = marks.encode(
+        *axes, shade, stroke=alt.value("black"), tooltip=["path:N", "mode_rank:Q", "mishap:N", point[0]]
+    )
     return with_ego(*ground, *agents, lines, dots, subjects, marks)
 
 

@@ -35,6 +35,16 @@ def test_a_long_name_keeps_its_end_and_stays_distinct():
     assert len(set(shortened(["planner_a_large_12000", "planner_b_large_12000"], 12).values())) == 2
 
 
+def test_a_look_at_a_page_that_lacks_the_dataset_keeps_the_filter(demo):
+    def link_to_models(app):
+        return next(link.proto.query_string for link in app.get("page_link") if link.proto.label == "Models")
+
+    app = run_page(demo.store.root, "trajectories", dataset="de_eval", tab="Objectives")
+    app.session_state["shared_filter"] = {"dataset": ["psi"], "split": ["val"]}
+    assert link_to_models(app.run()) == "dataset=psi&split=val"
+    assert link_to_models(app.selectbox(key="url_dataset").set_value("us_eval").run()) == "dataset=us_eval"
+
+
 def test_a_curve_is_the_mean_over_seeds_in_a_band_of_their_deviation(demo):
     app = run_page(demo.store.root, "models", dataset="experiment", tab="Training", split="val", metric="fde")
     per_run = """SELECT method, step, avg(fde) AS fde FROM scores JOIN models USING (dataset, model)
@@ -80,6 +90,19 @@ def test_a_frame_says_which_model_failed_and_what_stood_in(house, tmp_path):
     assert "talker gave no path for this frame" in texts(run_page(house.store.root, "frame", scene="c"))
 
 
+def test_a_frame_names_the_model_that_gave_no_class(demo, house):
+    house.ingest(demo.store.root / "demo-sources" / "psi")
+    scene, frame, agent = house.sql(
+        "SELECT scene_id, frame, agent FROM intents WHERE task = 'crossing' ORDER BY ALL"
+    ).row(0)
+    answer = {"scene_id": scene, "frame": frame, "agent": agent, "label": "cross"}
+    house.submit([answer], model="terse", dataset="psi", task="crossing")
+    url = {"task": "crossing", "show": "terse", "scene": scene, "agent": agent}
+    assert "gave no" not in texts(run_page(house.store.root, "frame", frame=frame, **url))
+    later = run_page(house.store.root, "frame", frame=frame + 1, **url)
+    assert f"terse gave no crossing answer for {agent}" in texts(later)
+
+
 def test_a_drive_has_its_boxes_at_the_chosen_time_and_marks_each_mishap(house, tmp_path):
     write_scenario(tmp_path / "av2", "street", parked_m=50 + 4j)
     house.ingest(tmp_path / "av2")
@@ -92,9 +115,17 @@ def test_a_drive_has_its_boxes_at_the_chosen_time_and_marks_each_mishap(house, t
             rate=10,
             as_is=True,
         )
+    modes = [[[step, left_mps * step / 10] for step in range(1, 61)] for left_mps in (0, -1.5)]
+    unranked = [{"scene_id": "street", "frame": 49, "waypoints": modes}]
+    house.submit(unranked, model="unsure", dataset="av2_forecasting", rate=10, as_is=True)
     app = run_page(house.store.root, "frame", t=2)
     # Two cars of 4.5 m meet 45.5 m on, and the kerb is 6 m to the right.
-    assert re.findall("✕ (.*)", texts(app)) == ["left collides at 4.6 s.", "right leaves the road at 4.1 s."]
+    assert re.findall("✕ (.*)", texts(app)) == [
+        "left collides at 4.6 s.",
+        "right leaves the road at 4.1 s.",
+        "unsure, mode 2, leaves the road at 4.1 s.",
+    ]
+    assert table_with(app, "status").set_index("model")["off_road_rate"]["unsure"] == 0.5
     drawn = [pl.read_ipc_stream(each.data.data) for each in app.get("vega_lite_chart")[0].proto.datasets]
     outlines = pl.concat([each for each in drawn if "corner" in each.columns], how="diagonal_relaxed")
     for shape, corners in [

@@ -1,6 +1,6 @@
 """A frame's rows of the other tables: what annotators, generators and models say of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -21,6 +21,7 @@ def show(opened: OpenSnapshot, key: Mapping[str, Any]) -> None:
         if models := st.query_params.get_all("show"):
             answers = answers.then("chosen", f"FROM {answers.name} WHERE list_contains($models, model)", models=models)
         _section(opened, "Models' answers", answers.ordered("task, agent, model, variant"), has_sentences=True)
+        _missing_answers(opened, key, models, opened.rows(answers))
     if "crossing" in dataset.facts.tasks:
         _annotators(opened, key)
     elif dataset.rows("intents"):
@@ -30,6 +31,18 @@ def show(opened: OpenSnapshot, key: Mapping[str, Any]) -> None:
     for table, title in _TABLES.items():
         if dataset.rows(table):
             _section(opened, title, rows_of_frame(table, **key))
+
+
+def _missing_answers(opened: OpenSnapshot, key: Mapping[str, Any], models: Sequence[str], given: pl.DataFrame) -> None:
+    """Of the models, the task and the agent that the frame was opened for."""
+    task, agent = st.query_params.get("task"), st.query_params.get("agent")
+    given = given.filter(pl.col("task") == (task or ""), pl.col("agent") == agent if agent else True)
+    submitted = (each for each in opened.snapshot.submissions if (each.dataset, each.task) == (key["dataset"], task))
+    expected = {(each.model, each.variant) for each in submitted if each.model in models}
+    for model, variant in sorted(expected - set(given["model", "variant"].rows()), key=str):
+        name = f"{model} ({variant})" if variant else model
+        message = f"{name} gave no {task} answer for {agent or 'this frame'} here. Against a label, that is wrong."
+        layout.notice(message, "warning")
 
 
 def _annotators(opened: OpenSnapshot, key: Mapping[str, Any]) -> None:

@@ -114,7 +114,7 @@ def show_from_above(
     layout.show_chart(frame_from_above(rows, colours_of(rows["path"]), drive))
     whose = " Past and future are the expert's." if opened.lenders(dataset.name) else ""
     boxes = " Outlines are the subject on each first mode; people and riders are orange." if drive else ""
-    st.caption(f"Less probable modes are dashed.{whose}{boxes} Drag to pan, and scroll with Shift to zoom.")
+    st.caption(f"Modes after the first are dashed.{whose}{boxes} Drag to pan, and scroll with Shift to zoom.")
     if drive:
         _mishaps(drive.mishaps)
     if dataset.rows("hazards"):
@@ -123,8 +123,9 @@ def show_from_above(
 
 def _mishaps(mishaps: pl.DataFrame) -> None:
     excused = set(mishaps.filter(path="future")["mishap"])
-    for number, (path, mishap, time_s) in enumerate(mishaps["path", "mishap", "t"].iter_rows()):
+    for number, (path, rank, mishap, time_s) in enumerate(mishaps["path", "mode_rank", "mishap", "t"].iter_rows()):
+        mode = f", mode {rank}," * (rank > 1)
         excuse = " The recorded future does so too, so it does not count." * (mishap in excused and path != "future")
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.button("Go there", f"mishap_{number}", on_click=url.put, kwargs={"t": round(time_s, 3)})
-            st.text(f"✕ {path} {mishap} at {time_s:.3g} s.{excuse}", width="stretch")
+            st.text(f"✕ {path}{mode} {mishap} at {time_s:.3g} s.{excuse}", width="stretch")
