@@ -39,12 +39,13 @@ def show(opened: OpenSnapshot) -> None:
     with layout.panels():
         panel = partial(drill.count_panel, opened, tally=tally)
         panel("By category", edits, ["category"], lambda rows: counts.bars(rows, "category", "Edits (count)"))
-        size = f"Mask size: geometric mean of width and height ({unit})"
+        size = f"Mask size ({unit})"
         panel(
             "Size of the masks",
             edits,
             ["size_from"],
             lambda rows: counts.histogram(rows, "size_from", step, size, "Edits"),
+            "A mask's size is the geometric mean of its width and height.",
         )
         panel(
             "By type", edits, ["type", "category"], lambda rows: counts.bars(rows, "type", "Edits (count)", "category")
