@@ -122,11 +122,15 @@ def classify_with_sql(warehouse):
 
 def submit_demo_models(warehouse, folder):
     import drivehouse
+    from drivehouse.ingest.running.executors import Placement
+    from drivehouse.ingest.submissions.submit import submit
     from drivehouse.ingest.synthetic import models
 
     house = drivehouse.open(warehouse)
-    for output in models.write(Path(folder), house.connect()):
-        house.submit(output.file, model=output.model, dataset=output.dataset, rate=output.rate_hz)
+    with house.session() as session:
+        names = {dataset.name for dataset in session.snapshot.datasets}
+        outputs = [each for each in models.write(Path(folder), session) if each.options.dataset in names]
+    submit(house.store, outputs, Placement())
     return {}
 
 
