@@ -23,7 +23,9 @@ class SeenKeys:
         """Returns whether each is the first of its value."""
         distinct, first = np.unique(keys, return_index=True)
         is_new = ~is_among(distinct, self._sorted)
-        self._sorted = np.concatenate([self._sorted, distinct[is_new]])
+        held = len(self._sorted)
+        self._sorted.resize(held + is_new.sum(), refcheck=False)  # In place, since a copy would double the peak.
+        self._sorted[held:] = distinct[is_new]
         self._sorted.sort(kind="stable")  # It merges the two sorted runs.
         is_first = np.zeros(len(keys), dtype=bool)
         is_first[first[is_new]] = True
