@@ -29,17 +29,19 @@ class Header:
         return cls("\n".join(lines), " ".join(prose), notes, settings)
 
 
+def tokens_of(sql: str) -> list[tuple[str, duckdb.token_type]]:
+    """By DuckDB's own lexer, without the comments."""
+    data, comment = sql.encode(), duckdb.token_type.comment  # Positions count bytes.
+    bounds = pairwise([*duckdb.tokenize(sql), (len(data), comment)])
+    return [(data[start:end].decode().strip(), kind) for (start, kind), (end, _) in bounds if kind != comment]
+
+
 def used_names(sql: str) -> list[str]:
     """What `sql` reads from, calls, or names in quotes as a call's first argument, by DuckDB's own lexer.
 
     Its parser would be surer, but gives a syntax tree only for SELECT.
     """
-    data, tokens = sql.encode(), duckdb.tokenize(sql)
-    words = [
-        data[start:end].decode().strip().lower()
-        for (start, kind), (end, _) in pairwise([*tokens, (len(data), None)])
-        if kind != duckdb.token_type.comment
-    ]
+    words = [text.lower() for text, _ in tokens_of(sql)]
     return [
         word.strip("'\"")
         for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False)

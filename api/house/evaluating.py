@@ -172,23 +172,17 @@ def _selection(given: SimpleNamespace) -> Selection:
 def _rules(given: SimpleNamespace, models: object, against: object = None) -> Rules:
     from drivehouse.queries.evaluation.scoring import Rules
 
-    def optional(name: str, value: object) -> str | None:
-        return None if value is None else text(name, value)
-
-    modes = numbers("k", given.k)
-    if len(modes) > 1 or not all(each.is_integer() for each in modes):
-        raise DrivehouseError(f"k must be one whole number, not {given.k!r}.")
     group = tuple(dict.fromkeys(name.lower() for name in texts("group", given.group)))
     return Rules(
-        task=optional("task", given.task),
-        truth=optional("truth", given.truth),
+        task=given.task,
+        truth=given.truth,
         horizons_s=numbers("horizon", given.horizon),
-        k=int(min(modes[0], 2**31)) if modes else None,
-        common=bool(given.common),
+        k=None if given.k is None else min(given.k, 2**31),
+        common=given.common,
         metrics=texts("metric", given.metric),
         models=texts("model", models),
         group=group,
         against=None if against is None else _row_name("against", against),
-        best=(optional("best", given.best) or "").lower() or None,
-        best_on=optional("best_on", given.best_on),
+        best=(given.best or "").lower() or None,
+        best_on=given.best_on,
     )

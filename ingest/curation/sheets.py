@@ -9,7 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from drivehouse.ingest.parsing.batch import Batch, Fields, error_at, stop
-from drivehouse.ingest.parsing.columns import MANGLED, Faults, codes_of, mask, scalars, scene_ids, texts, whole_numbers
+from drivehouse.ingest.parsing.columns import (
+    MANGLED,
+    ROUNDED_ID,
+    Faults,
+    codes_of,
+    mask,
+    scalars,
+    scene_ids,
+    texts,
+    whole_numbers,
+)
 from drivehouse.ingest.parsing.containers import origin_of, read_batches
 from drivehouse.ingest.parsing.inputs import files_at
 from drivehouse.ingest.parsing.path_arrays import Array
@@ -20,9 +30,9 @@ from drivehouse.queries.sqltext import fetch_rows
 from drivehouse.warehouse.engine.session import Session
 
 # A spreadsheet keeps 15 digits of a number, and no leading zero.
-_MANGLED_KEYS = r"""
+_MANGLED_KEYS = """
     SELECT position, given.scene_id, given.frame FROM {unknown} AS given
-    WHERE regexp_matches(given.scene_id, '^\d([.,]\d+)?[eE]\+\d+$')
+    WHERE regexp_matches(given.scene_id, '{rounded}')
     UNION ALL
     SELECT position, given.scene_id, given.frame FROM {unknown} AS given
     SEMI JOIN (FROM scenes WHERE dataset = $dataset) AS known ON given.scene_id <> known.scene_id
@@ -69,7 +79,9 @@ class Sheet:
                 FROM {given} ANTI JOIN (FROM scenes WHERE dataset = $dataset) USING (scene_id) WHERE frame IS NULL
                 UNION ALL FROM {given} ANTI JOIN (FROM frames WHERE dataset = $dataset) USING (scene_id, frame)
                 WHERE frame IS NOT NULL)"""
-            for row in fetch_rows(session, _MANGLED_KEYS.format(unknown=unknown), {"dataset": dataset}):
+            for row in fetch_rows(
+                session, _MANGLED_KEYS.format(unknown=unknown, rounded=ROUNDED_ID), {"dataset": dataset}
+            ):
                 frame = "" if row["frame"] is None else f", frame {row['frame']}"
                 raise self.error(row["position"], f"{dataset} has no scene_id {row['scene_id']!r}{frame}: {MANGLED}")
             positions = session.execute(f"SELECT position FROM {unknown}", {"dataset": dataset}).fetchnumpy()

@@ -14,6 +14,7 @@ from drivehouse.ingest.parsing.path_arrays import Array
 
 NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)"
 NO_ARROW_TYPE = (pa.ArrowException, TypeError, OverflowError, UnicodeError)
+ROUNDED_ID = r"^\d([.,]\d+)?[eE]\+\d+$"
 MANGLED = (
     "a spreadsheet seems to have taken the id for a number, and lost digits of it. Start again from the original "
     "file, and import that column as text"
@@ -245,7 +246,7 @@ def whole_numbers(batch: Batch, name: str, faults: Faults) -> pa.Array:
     text = text_field(batch, name, faults)
     digits = pc.extract_regex(text, r"^\s*\+?(?P<digits>-?\d{1,18})(?:\.0*)?\s*$").flatten()[0]
     if (is_bad := mask(text.is_valid()) & mask(digits.is_null())).any():
-        is_rounded = mask(pc.match_substring_regex(text, r"^\d([.,]\d+)?[eE]\+\d+$"))
+        is_rounded = mask(pc.match_substring_regex(text, ROUNDED_ID))
         faults.add(
             is_rounded,
             pc.binary_join_element_wise(f"field {name}: expected a whole number, got '", text, f"': {MANGLED}", ""),
@@ -262,6 +263,14 @@ def codes_of(*columns: pa.Array | pa.ChunkedArray) -> Array:
         own = np.asarray(whole.dictionary_encode(null_encoding="encode").indices, dtype=np.int64)
         codes = _by_first_appearance(codes * (own.max() + 1) + own) if codes.any() else own
     return codes
+
+
+def first_marked(codes: Array, where: Array) -> Array:
+    """For each code, its first row among those marked; or -1."""
+    firsts = np.full(codes.max() + 1, -1)
+    rows = np.flatnonzero(where)[::-1]
+    firsts[codes[rows]] = rows
+    return firsts
 
 
 def _by_first_appearance(values: Array) -> Array:

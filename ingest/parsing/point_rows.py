@@ -8,7 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from drivehouse.ingest.parsing.batch import Batch, Fields, missing_field, spellings
-from drivehouse.ingest.parsing.columns import codes_of, floats, mask, nested, offsets_of, owners_of, scalars, texts
+from drivehouse.ingest.parsing.columns import (
+    codes_of,
+    first_marked,
+    floats,
+    mask,
+    nested,
+    offsets_of,
+    owners_of,
+    scalars,
+    texts,
+)
 from drivehouse.ingest.parsing.path_arrays import Array
 from drivehouse.queries.errors import InputError
 
@@ -103,10 +113,9 @@ def _by_step(steps: Array, lengths: Array, values: dict[str, Array]) -> tuple[Ar
 
 def _per_path(column: pa.Array, lengths: Array) -> pa.Array:
     """One value for each path if its rows agree, blanks aside, as under a spreadsheet's merged cells. Else lists."""
-    rows, paths = np.flatnonzero(mask(column.is_valid())), owners_of(lengths)
-    firsts = np.full(len(lengths), -1)
-    firsts[paths[rows[::-1]]] = rows[::-1]
-    if ((codes := codes_of(column))[rows] == codes[firsts[paths[rows]]]).all():
+    is_filled, paths, codes = mask(column.is_valid()), owners_of(lengths), codes_of(column)
+    firsts = first_marked(paths, is_filled)
+    if (codes == codes[firsts[paths]])[is_filled].all():
         return column.take(pa.array(firsts, mask=firsts < 0))
     return nested([lengths], column)
 

@@ -1,4 +1,4 @@
-"""Synthetic drives as Argoverse 2's scenarios and logs, as PhysicalAI's clips, and as plain pose logs."""
+"""Synthetic drives as Argoverse 2's scenarios and logs, and as PhysicalAI's clips."""
 
 import zipfile
 from pathlib import Path
@@ -156,14 +156,3 @@ def write_clips(folder: Path, *, clips: int | list[str] = 6, seed: int = 0) -> l
     pq.write_table(pa.table(index | {"clip_id": ids}), folder / "clip_index.parquet")
     pq.write_table(pa.table(collection | {"clip_id": ids}), folder / "metadata/data_collection.parquet")
     return ids
-
-
-def write_pose_logs(folder: Path, *, logs: int = 2, seed: int = 0) -> None:
-    """One CSV file to a drive, at 10 Hz."""
-    mark_synthetic(folder)
-    rng, times_s = np.random.default_rng([seed, 18]), np.arange(301) / 10
-    for number in range(1, logs + 1):
-        street = sample_street(rng, times_s[-1], 0)
-        places_m, heading_rad = street.poses(street.agents[0], times_s)
-        rows = np.column_stack([times_s, places_m.real, places_m.imag, heading_rad])
-        np.savetxt(folder / f"drive-{number}.csv", rows, "%.5f", ",", header="time_s,x,y,heading", comments="")

@@ -54,13 +54,18 @@ class Forecasts:
         """(frames, modes)"""
         return self.errors_m[:, :, -1]
 
+    @property
+    def judged_modes(self) -> int:
+        """How many of the first modes `ade` takes: the most probable one, or all without probabilities."""
+        return int(self.predicted.x_m.shape[1]) if self.probabilities is None else 1
+
     def of_top_mode(self, values: Array) -> Array:
         """(frames, modes) to (frames,): the most probable mode's value; without probabilities, the modes' mean."""
         return np.asarray(values.mean(axis=1) if self.probabilities is None else values[:, 0])
 
     def mean_of_top_mode(self, values: Array, where: Array) -> Array:
         """(frames, modes, times) to (frames,), over the marked values. NaN where the modes that count have none."""
-        modes = slice(None if self.probabilities is None else 1)
+        modes = slice(self.judged_modes)
         counts = where[:, modes].sum(axis=2)
         means = np.where(where, values, 0)[:, modes].sum(axis=2) / np.maximum(counts, 1)
         return np.asarray(means.sum(axis=1) / np.where(counts.any(axis=1), (counts > 0).sum(axis=1), np.nan))

@@ -16,7 +16,7 @@ def unless_recorded(forecasts: Forecasts, offends: Callable[[Surroundings, Array
     around, times_s = forecasts.surroundings, forecasts.times_s
     assert around is not None
     x_m, y_m = forecasts.predicted
-    modes = range(x_m.shape[1] if forecasts.probabilities is None else 1)
+    modes = range(forecasts.judged_modes)
     values: Array = np.mean([offends(around, x_m[:, mode] + 1j * y_m[:, mode], times_s) for mode in modes], axis=0)
     if len(rows := np.flatnonzero(values > 0)):
         values[rows] *= 1 - offends(

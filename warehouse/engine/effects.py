@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import duckdb
 from duckdb import StatementType, token_type
 
 from drivehouse.queries.definitions import definition_names
 from drivehouse.queries.errors import DrivehouseError
+from drivehouse.queries.sqlfile import tokens_of
 from drivehouse.queries.sqltext import Parameters, fetch_value
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.engine.table_views import VIEW_NAMES
@@ -61,16 +62,8 @@ def run_own_sql(session: Session, sql: str, parameters: Parameters = None) -> du
     return result
 
 
-def _tokens(statement: duckdb.Statement) -> list[tuple[str, token_type]]:
-    text = statement.query.encode()  # Positions count bytes.
-    bounds = pairwise([*duckdb.tokenize(statement.query), (len(text), token_type.comment)])
-    return [
-        (text[start:end].decode().strip(), kind) for (start, kind), (end, _) in bounds if kind != token_type.comment
-    ]
-
-
 def _takes_a_known_name(session: Session, statement: duckdb.Statement) -> bool:
-    words = " ".join(text.strip('"').lower() for text, _ in _tokens(statement)[:8])
+    words = " ".join(text.strip('"').lower() for text, _ in tokens_of(statement.query)[:8])
     created = _CREATED.match(words) if statement.type == StatementType.CREATE else None
     return bool(created and created[1] in (*VIEW_NAMES, *definition_names(), *session.saved))
 
@@ -78,7 +71,9 @@ def _takes_a_known_name(session: Session, statement: duckdb.Statement) -> bool:
 def _is_only_a_change(statement: duckdb.Statement) -> bool:
     if statement.type not in _CHANGES:
         return False
-    return not {"RETURNING", "PERSISTENT"} & {t.upper() for t, kind in _tokens(statement) if kind == token_type.keyword}
+    return not {"RETURNING", "PERSISTENT"} & {
+        t.upper() for t, kind in tokens_of(statement.query) if kind == token_type.keyword
+    }
 
 
 def _refuse_file_in_warehouse(session: Session, statement: duckdb.Statement, parameters: Parameters) -> None:
@@ -91,7 +86,7 @@ def _refuse_file_in_warehouse(session: Session, statement: duckdb.Statement, par
 
 
 def _written_file(session: Session, statement: duckdb.Statement, parameters: Parameters) -> str | None:
-    tokens = _tokens(statement)
+    tokens = tokens_of(statement.query)
     words = [text.upper() for text, _ in tokens]
     depths = list(accumulate((word == "(") - (word == ")") for word in words))
     keyword = _BEFORE_FILE[statement.type.name]

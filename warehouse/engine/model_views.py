@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from drivehouse.queries.model_fields import Value, field_types
-from drivehouse.warehouse.schema import BIGINT, DOUBLE, SUBMISSIONS, TEXT, Column, Table
+from drivehouse.warehouse.schema import SQL_TYPES, SUBMISSIONS, Column, Table
 from drivehouse.warehouse.store.snapshot import Snapshot, Submission
 
 Rows = list[tuple[object, ...]]
@@ -19,7 +19,6 @@ MODELS = Table(
     ("model", "dataset"),
     tuple(each._replace(description=_OF_A_MODEL.get(each.name, each.description)) for each in SUBMISSIONS.columns),
 )
-_SQL_TYPES: dict[type[Value], str] = {int: BIGINT, float: DOUBLE, str: TEXT}
 
 
 def fields_of(submissions: Iterable[Submission]) -> dict[str, Value]:
@@ -55,7 +54,7 @@ def models_view(snapshot: Snapshot) -> tuple[Table, Rows]:
     models = list(by_model_and_dataset(snapshot).values())
     fields = list(map(fields_of, models))
     types = field_types(fields)
-    columns = (Column(name, _SQL_TYPES[kind], "A field that was given to submit.") for name, kind in types.items())
+    columns = (Column(name, SQL_TYPES[kind], "A field that was given to submit.") for name, kind in types.items())
     rows = [(*_row(own), *map(given.get, types)) for own, given in zip(models, fields, strict=True)]
     return MODELS._replace(columns=(*MODELS.columns, *columns)), rows
 

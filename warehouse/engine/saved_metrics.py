@@ -48,7 +48,7 @@ def _paths(times_s: Array, points: Points) -> pa.StructArray:
 
 
 def _values(connection: duckdb.DuckDBPyConnection, name: str, arguments: str, forecasts: Forecasts) -> Array:
-    modes = forecasts.predicted.x_m.shape[1] if forecasts.probabilities is None else 1
+    modes = forecasts.judged_modes
     predicted = Points(*(each[:, :modes] for each in forecasts.predicted))
     truth = Points(*(np.broadcast_to(each[:, None], predicted.x_m.shape) for each in forecasts.truth))
     paths = {

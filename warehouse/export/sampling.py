@@ -32,7 +32,7 @@ def sample_rows(
 ) -> dict[str, dict[str, int]]:
     """Delete the rows that are not drawn. `classes` are the columns to balance; `key` tells rows apart.
 
-    Returns how many rows there were, by split and class.
+    Returns how many rows there were before the draw, by split and class; nothing without one.
     """
     session, options = chosen.session, chosen.options
     balanced, sizes = balanced_splits(splits, options), {}
@@ -44,13 +44,13 @@ def sample_rows(
         session.execute(statement("sample", rows=chosen.rows, strata=stratified), parameters)
     if options.weights:
         stratified = _stratified(chosen, assignments, balanced, classes, key)
-        sizes = _sizes(chosen, stratified, splits)
+        _require_few_classes(chosen, stratified)
         session.execute(f"ALTER TABLE {chosen.rows} ADD COLUMN {WEIGHT} DOUBLE")
         session.execute(statement("weigh", rows=chosen.rows, strata=stratified))
     return sizes
 
 
-def _sizes(chosen: ChosenRows, stratified: str, splits: list[str]) -> dict[str, dict[str, int]]:
+def _require_few_classes(chosen: ChosenRows, stratified: str) -> None:
     # A cap takes any number of classes, so that it can keep a few frames of each scene.
     classes = not chosen.options.cap and fetch_value(
         chosen.session, f"SELECT count(DISTINCT stratum) FROM {stratified}"
@@ -60,6 +60,10 @@ def _sizes(chosen: ChosenRows, stratified: str, splits: list[str]) -> dict[str, 
             f"--balance {','.join(chosen.options.balance)} makes over {MAX_CLASSES:,} classes. Bin the values in a "
             "--query first, or give --cap."
         )
+
+
+def _sizes(chosen: ChosenRows, stratified: str, splits: list[str]) -> dict[str, dict[str, int]]:
+    _require_few_classes(chosen, stratified)
     sizes: dict[str, dict[str, int]] = {name: {} for name in splits}
     for row in fetch_rows(
         chosen.session, f"SELECT split, stratum, count(*) AS n FROM {stratified} GROUP BY ALL ORDER BY ALL"

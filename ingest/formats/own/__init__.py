@@ -3,7 +3,7 @@
 import hashlib
 import os
 import pickle
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -33,12 +33,15 @@ def source_of_files(
 
 
 def source_of_data(data: Any, conventions: Conventions, renames: Mapping[str, str]) -> Source:
+    return source_of_batches(list(read_batches([data], _fields(renames))), conventions)[0]
+
+
+def source_of_batches(batches: list[Batch], conventions: Conventions) -> tuple[Source, Callable[[], Identity]]:
     """Its images are looked for in the working folder. Having no place, it is known by its contents."""
-    batches = list(read_batches([data], _fields(renames)))
     fingerprint = hashlib.sha256(pickle.dumps(batches)).hexdigest()
     identify = partial(Identity, fingerprint, repr(conventions))
     location = Path.cwd() / f"(data in memory, {fingerprint[:12]})"
-    return _source("", location, Path.cwd(), False, identify, partial(_held, batches), conventions)
+    return _source("", location, Path.cwd(), False, identify, partial(_held, batches), conventions), identify
 
 
 def _held(batches: list[Batch], reject: Reject) -> Iterable[Batch]:

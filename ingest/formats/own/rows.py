@@ -12,7 +12,7 @@ from drivehouse.ingest.formats.own.labels import FRAME_FIELDS, SCENE_FIELDS, Sca
 from drivehouse.ingest.formats.own.paths import TruePaths, parsed_paths, path_fields
 from drivehouse.ingest.formats.sink import Sink
 from drivehouse.ingest.parsing.batch import Batch, Reject
-from drivehouse.ingest.parsing.columns import Faults, codes_of, list_lengths, mask, offsets_of
+from drivehouse.ingest.parsing.columns import Faults, codes_of, first_marked, list_lengths, mask, offsets_of
 from drivehouse.ingest.parsing.conventions import Conventions
 from drivehouse.ingest.parsing.path_arrays import Array
 from drivehouse.ingest.parsing.spool import Spool
@@ -101,26 +101,18 @@ def read_rows(
         sink.notes.append(f"not kept, since they are not scalars: {', '.join(sorted(scalars.left_out))}.")
 
 
-def _firsts(codes: Array, where: Array) -> Array:
-    """For each code, its first row among those marked; or -1."""
-    firsts = np.full(codes.max() + 1, -1)
-    rows = np.flatnonzero(where)[::-1]
-    firsts[codes[rows]] = rows
-    return firsts
-
-
 def _conflicts(rows: pa.Table, scenes: Array, places: _Places) -> dict[int, str]:
     """The rows that contradict an earlier one."""
     conflicts: dict[int, str] = {}
     is_sound = mask(rows["fault"].is_null())
     keys = codes_of(pa.array(scenes), rows["frame"].fill_null(0))
-    first = _firsts(keys, is_sound)[keys]
+    first = first_marked(keys, is_sound)[keys]
     for row in np.flatnonzero(is_sound & (first != np.arange(len(rows)))).tolist():
         remedy = "" if rows["frame"][row].is_valid else "; give each row of a scene its own frame"
         conflicts[row] = f"scene_id and frame repeat those of {places.in_words(first[row], row)}{remedy}"
     for name in (name for name in SCENE_FIELDS if rows[name].null_count < len(rows)):
         is_stated, values = is_sound & mask(rows[name].is_valid()), codes_of(rows[name])
-        first = _firsts(scenes, is_stated)[scenes]
+        first = first_marked(scenes, is_stated)[scenes]
         for row in np.flatnonzero(is_stated & (values != values[first])).tolist():
             own, earlier = rows[name][row].as_py(), rows[name][first[row]].as_py()
             conflicts.setdefault(row, f"field {name}: {own!r}, but an earlier row of this scene has {earlier!r}")
@@ -128,10 +120,10 @@ def _conflicts(rows: pa.Table, scenes: Array, places: _Places) -> dict[int, str]
 
 
 def _scenes(rows: pa.Table, scenes: Array, is_kept: Array) -> dict[str, pa.ChunkedArray]:
-    has_frames = _firsts(scenes, is_kept) >= 0
+    has_frames = first_marked(scenes, is_kept) >= 0
     columns = {}
     for name in ("scene_id", *SCENE_FIELDS):
-        first = _firsts(scenes, is_kept & mask(rows[name].is_valid()))[has_frames]
+        first = first_marked(scenes, is_kept & mask(rows[name].is_valid()))[has_frames]
         columns[name] = rows[name].take(pa.array(first, mask=first < 0))
     return columns
 

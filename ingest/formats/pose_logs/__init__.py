@@ -1,7 +1,5 @@
 """Pose logs of your own: a row per moment, with a time, a place in the world, and a heading or a quaternion."""
 
-import hashlib
-import pickle
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -70,11 +68,7 @@ def source_of_files(
 
 def source_of_data(data: Any, name: str, conventions: Conventions, renames: Mapping[str, str]) -> Source:
     batches = list(read_batches([data], _fields(renames)))
-    fingerprint = hashlib.sha256(pickle.dumps(batches)).hexdigest()
-    identify = partial(Identity, fingerprint, repr(conventions))
-    place = replace(
-        own.source_of_data([], conventions, {}), location=Path.cwd() / f"(data in memory, {fingerprint[:12]})"
-    )
+    place, identify = own.source_of_batches(batches, conventions)
     return _source(place, identify, partial(_held, name, batches), conventions, Cut())
 
 
