@@ -65,6 +65,7 @@ class Batch:
     is_nested_by_agent: bool = False  # It came as {scene: {agent: {frame: fields}}}.
     row_origins: Array | None = None  # Each row's file, where small files were joined. `origin` is then the first.
     given_paths: tuple[str, ...] = ()  # The source's fields as --map names them, where the rows came out of nesting.
+    parts_beside: tuple[str, ...] = ()  # Of a JSON object whose rows lie in one part: others that could hold them.
 
     def __len__(self) -> int:
         return len(self.numbers)

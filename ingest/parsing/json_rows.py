@@ -134,11 +134,21 @@ def document_batches(origin: str, document: Any, fields: Fields, reject: Reject)
     if isinstance(document, list):
         return row_batches(origin, "row", enumerate(document, start=1), reject)
     if (rows := _rows_of_object(document, fields)) is not None:
-        return document_batches(origin, rows, fields, reject)
+        beside = _parts_beside(document, rows)
+        return (replace(batch, parts_beside=beside) for batch in document_batches(origin, rows, fields, reject))
     entries = chain.from_iterable(_entries(key, value, fields) for key, value in document.items())
     batches = row_batches(origin, "entry", enumerate(entries, start=1), reject)
     is_by_agent = any(map(_is_by_agent, document.values()))
     return (replace(batch, is_nested_by_agent=is_by_agent) for batch in batches)
+
+
+def _parts_beside(document: dict[str, Any], rows: Any) -> tuple[str, ...]:
+    """If the rows are one part of an object: the names of its other parts that have an entry for each row."""
+    others = {name: part for name, part in document.items() if part is not rows}
+    is_part = len(others) < len(document)
+    return tuple(
+        name for name, part in others.items() if is_part and type(part) is type(rows) and len(part) == len(rows)
+    )
 
 
 def _rows_of_object(document: dict[str, Any], fields: Fields) -> Any:
@@ -155,8 +165,9 @@ def _rows_of_object(document: dict[str, Any], fields: Fields) -> Any:
     if _is_reached_into(document, fields):
         return [document]
     if _all(dict, values) and not any(names & {"x", "y"} for names in map(dict.keys, values)):  # pandas' default.
-        index = dict.fromkeys(chain.from_iterable(values))
-        rows = {key: {name: column.get(key) for name, column in document.items()} for key in index}
+        index = dict.fromkeys(chain.from_iterable(document[name] for name in fields.among(document, *fields.names)))
+        columns = {name: part for name, part in document.items() if not index.keys().isdisjoint(part)}
+        rows = {key: {name: column.get(key) for name, column in columns.items()} for key in index}
         return list(rows.values()) if fields.key_among(document) else rows
     ids = document.get(fields.key_among(document) or "")
     if isinstance(ids, list) and len(ids) > 1:

@@ -156,7 +156,7 @@ def _added(parsed: Parsed, found: _ParsedBatch, job: ParseJob, positions: Mappin
     origins = [batch.origin] if batch.row_origins is None else batch.row_origins
     parsed.places |= {positions[origin]: (origin, batch.unit) for origin in origins}
     inputs = np.broadcast_to(np.array([positions[origin] for origin in origins], np.int32), len(batch))
-    parsed.fields |= dict.fromkeys(batch.columns)
+    parsed.fields |= dict.fromkeys([*batch.columns, *batch.parts_beside])
     if "waypoints" in batch.columns:
         parsed.fields |= {f"waypoints.{name}": None for name in unread_within(batch.columns["waypoints"])}
     others, types = outputs.other_fields(batch, parsed.read, ("text", *job.options.renames))

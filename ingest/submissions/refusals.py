@@ -34,11 +34,13 @@ def require_sound_reading(store: Store, entry: Entry, with_entry: Callable[[], S
     if whole.tally["failed"] == whole.tally["matched"] > 0 and not (
         options.as_is if options.append else options.replace
     ):
-        raise DrivehouseError(
-            f"{output.origin}: none of its {whole.tally['failed']:,} outputs can be read. The first is "
-            f"{report.first_fault(entry, whole)}.{report.known_words(entry)} If the model really failed every time, "
-            f"add {'--as-is' if options.append else '--replace'}."
-        )
+        sentences = [
+            f"{output.origin}: none of its {whole.tally['failed']:,} outputs can be read.",
+            f"The first is {report.first_fault(entry, whole)}.{report.known_words(entry)}",
+            *report.unread_fields(entry),
+            f"If the model really failed every time, add {'--as-is' if options.append else '--replace'}.",
+        ]
+        raise DrivehouseError(" ".join(sentences))
 
 
 def _equals_the_truth(store: Store, entry: Entry, with_entry: Callable[[], Snapshot]) -> bool:

@@ -46,13 +46,8 @@ def report_of(store: Store, entries: Sequence[Entry], base: Snapshot, committed:
                     "failures there. `leaderboard --horizon` scores a shorter one."
                 )
         notes += [f"{entry.output.model}: {note}" if len(entries) > 1 else note for note in own]
-        kept = entry.parsed.kept
-        understood = entry.parsed.read | (kept.keys() & {"text", *entry.output.options.renames})
-        if unread := [name for name in entry.parsed.fields if name not in understood]:
-            general.append(
-                f"Fields that were not read: {', '.join(unread[:30])}. --map FIELD=THEIRS names one to read."
-            )
-        if kept:
+        general += unread_fields(entry)
+        if kept := entry.parsed.kept:
             general.append(f"Kept in the view outputs: {', '.join(list(kept)[:30])}.")
         if entry.all_written.tally["failed"]:
             table = "predictions WHERE fault IS NOT NULL" if entry.reading else "answers WHERE label IS NULL"
@@ -98,6 +93,13 @@ def first_fault(entry: Entry, written: Written) -> str:
     place, text = entry.parsed.in_words(first), first["text"][0].as_py()
     place = place.rpartition(", ")[2] if len(entry.output.inputs) == 1 else place
     return f"{place}: {first['fault'][0]}" + (f", in {text[:60]!r}" if text else "")
+
+
+def unread_fields(entry: Entry) -> list[str]:
+    """The note that lists an output's unread fields, if it has any."""
+    understood = entry.parsed.read | (entry.parsed.kept.keys() & {"text", *entry.output.options.renames})
+    unread = ", ".join([name for name in entry.parsed.fields if name not in understood][:30])
+    return [f"Fields that were not read: {unread}. --map FIELD=THEIRS names one to read."] if unread else []
 
 
 def known_words(entry: Entry) -> str:

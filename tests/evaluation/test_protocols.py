@@ -101,9 +101,13 @@ def test_a_planner_with_a_path_per_command_is_ranked_only_by_the_commanded_one(h
     house.ingest([{"scene_id": str(n), "future": xy.tolist()} for n, xy in enumerate(truth_m)], name="d", rate=2)
     paths_m = truth_m[:, None] + np.where(np.eye(3)[commands], 0.25, 1)[..., None, None] * [0, 1]
     plans = {str(n): [paths_m[n].tolist(), [[[np.eye(3)[commands[n]].tolist()]]]] for n in range(FRAMES)}
-    file = write_json(tmp_path / "results.json", {"results": {key: [] for key in plans}, "plan_results": plans})
+    parts = {"meta": {"use_lidar": False}, "results": {key: [] for key in plans}, "plan_results": plans}
+    file = write_json(tmp_path / "results.json", parts)
+    with pytest.raises(DrivehouseError, match=r"Fields that were not read: plan_results\. --map"):
+        house.submit(file, model="none", dataset="d", rate=2)
     renames = {"waypoints": "plan_results[0]"}
-    house.submit(file, model="all", dataset="d", rate=2, map=renames)
+    (counts,) = house.submit(file, model="all", dataset="d", rate=2, map=renames).rows
+    assert (counts["matched"], counts["unknown"]) == (FRAMES, 0)
     house.submit(file, model="one", dataset="d", rate=2, map=renames | {"probabilities": "plan_results[1]"})
     report = house.leaderboard("d", protocol="vad")
     assert {(row["model"], row["rank"], round(row["ade"], 9)) for row in report.rows} == {
