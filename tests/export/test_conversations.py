@@ -134,6 +134,15 @@ def test_images_are_copied_once_and_match_their_placeholders(demo, out, tmp_path
     assert not (tmp_path / "again" / "images").exists()
 
 
+def test_a_split_without_any_image_names_no_column_of_them(demo, out):
+    report = demo.export(out, "simlingo", as_="llava", images=True, split="source")
+    index = json.loads((out / "dataset_info.json").read_text())
+    has_images = {name: '"image":' in (out / name / "part-00000.jsonl").read_text() for name in index}
+    assert set(has_images.values()) == {True, False}
+    assert {name: "images" in entry["columns"] for name, entry in index.items()} == has_images
+    assert not any("first 10 MB" in note for note in report.notes)
+
+
 def test_a_rebuild_notices_another_image(own_demo, out, tmp_path):
     own_demo.export(out, "counterfactual", as_="llava", images=True, limit=1)
     image = own_demo.store.root / "demo-sources" / lines(out)[0]["image"].removeprefix("images/")

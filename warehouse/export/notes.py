@@ -1,17 +1,22 @@
 """What a reader of the counts must also know. The report and the card both say it."""
 
 import json
+from collections import Counter
+from collections.abc import Collection
 
 from drivehouse.queries.messages import Message, Option
 from drivehouse.queries.split_names import is_for_evaluation
 from drivehouse.warehouse.export.exported_relation import FRAME_KEY
+from drivehouse.warehouse.export.manifest import Split
 from drivehouse.warehouse.export.plan import Plan
 from drivehouse.warehouse.export.sampling import balanced_splits
 
 _FEW_SHARE = 0.25
+_TYPED_BYTES = 10 * 2**20  # Of a JSONL file, from which `datasets` takes the columns' types.
 
 
-def caveats(plan: Plan, missing_images: dict[str, int]) -> list[str]:
+def caveats(plan: Plan, splits: Collection[Split]) -> list[str]:
+    missing_images = sum((Counter(split.missing_images) for split in splits), Counter[str]())
     options, total = plan.options, sum(row["rows"] for row in plan.splits)
     relation = plan.chosen.relation
     notes = [*_leaks(plan), *_sampling(plan), *_thinning(plan)]
@@ -38,12 +43,18 @@ def caveats(plan: Plan, missing_images: dict[str, int]) -> list[str]:
         for column, count in missing_images.items()
         if count
     ]
-    if plan.dialogues and any(0 < count < total for count in missing_images.values()):
+    if plan.dialogues and any(map(_may_hide_its_files, splits)):
         notes.append("LLaMA-Factory cannot load a split whose first 10 MB have no file. Then export only rows that do.")
     fetched = [dataset.url for dataset in plan.datasets if dataset.url]
     if fetched and any(missing_images.values()):
         notes.append(f"Images of {', '.join(fetched)} are fetched only by `drivehouse ingest --media`.")
     return notes
+
+
+def _may_hide_its_files(split: Split) -> bool:
+    """Whether the rows that a loader takes its types from may all lack the image or clip that others have."""
+    is_long = len(split.files) > 1 or any(file.size_bytes > _TYPED_BYTES for file in split.files)
+    return is_long and any(0 < count < split.rows for count in split.missing_images.values())
 
 
 def _leaks(plan: Plan) -> list[str]:

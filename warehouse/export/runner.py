@@ -1,6 +1,5 @@
 """The export, from options to a published folder."""
 
-from collections import Counter
 from dataclasses import replace
 from itertools import chain, repeat
 from pathlib import Path
@@ -144,7 +143,7 @@ def _refuse_changes(known: KnownSplits, recorded: Manifest, changes: list[str]) 
 
 def _write_descriptions(folder: Path, plan: Plan, manifest: Manifest) -> list[str]:
     """Write the card and the manifest. Returns the card's caveats."""
-    notes = caveats(plan, sum((Counter(split.missing_images) for split in manifest.splits.values()), Counter()))
+    notes = caveats(plan, manifest.splits.values())
     for name, contents in ((CARD_NAME, dataset_card(manifest, notes).encode()), (MANIFEST_NAME, manifest.to_json())):
         (folder / name).write_bytes(contents)
         sync(folder / name)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from drivehouse.queries.errors import DrivehouseError
 from drivehouse.warehouse.export.forms.json_files import write_lines
 from drivehouse.warehouse.export.forms.media_files import MediaFiles
 from drivehouse.warehouse.export.forms.parquet import ParquetForm
-from drivehouse.warehouse.export.manifest import MEDIA_FOLDERS, TRAINER_INDEX_NAME, Manifest, PartFile
+from drivehouse.warehouse.export.manifest import MEDIA_FOLDERS, TRAINER_INDEX_NAME, Manifest, PartFile, Split
 from drivehouse.warehouse.export.plan import Plan
 from drivehouse.warehouse.export.prompts.text_columns import ANSWER, PROMPT
 
@@ -67,16 +68,17 @@ class ChatForm(ParquetForm):
         return write_lines(self.folder / name, batches, self.plan.options.shard_bytes)
 
     def completed(self, manifest: Manifest) -> Manifest:
-        entry = {
-            "formatting": "sharegpt",
-            "columns": {"messages": self.TURNS, **self._media_columns},
-            "tags": self.TAGS,
-        }
-        index = {split: {"file_name": split, **entry} for split in manifest.splits}
+        index = {name: self._index_entry(name, split) for name, split in manifest.splits.items()}
         (self.folder / TRAINER_INDEX_NAME).write_text(json.dumps(index, indent=1) + "\n", encoding="utf-8")
         used = {dataset.name for dataset in self.plan.datasets}
         dialogues = [dialogue for dialogue in self.dialogues.by_dataset if dialogue.dataset in used]
         return replace(manifest, dialogues=dialogues, media=self._files.summary() if self._files else None)
+
+    def _index_entry(self, name: str, split: Split) -> dict[str, Any]:
+        """A split as LLaMA-Factory is told of it. It fails on a column of files that is named, but in no row."""
+        has_files = split.missing_images.get(self.medium, 0) < split.rows
+        columns = {"messages": self.TURNS, **(self._media_columns if has_files else {})}
+        return {"file_name": name, "formatting": "sharegpt", "columns": columns, "tags": self.TAGS}
 
     def _turns(self, prompts: pa.Array, answers: pa.Array) -> pa.Array:
         rows = np.arange(len(prompts))
