@@ -216,6 +216,23 @@ def test_a_log_with_other_names_is_told_which_to_map(house, rows, renames, remed
         house.ingest(pl.DataFrame(rows), name="mine", map=renames)
 
 
+@pytest.mark.parametrize("rows", [slice(1), slice(100, 101), slice(100, None)], ids=["first", "one", "lasting"])
+@pytest.mark.parametrize("off_m", [-6, -3, 3])
+def test_a_bad_fix_does_not_turn_a_slow_drive_around(house, rows, off_m):
+    x_m = 1.5 * TIMES_S
+    x_m[rows] += off_m
+    house.ingest({"time_s": TIMES_S, "x": x_m, "y": 0 * TIMES_S}, name="mine")
+    assert value(house, "SELECT max(abs(qz)) FROM origins") < 1e-9
+
+
+@pytest.mark.parametrize("fields", [{}, {"agent": "a", "object_type": "pedestrian"}])
+def test_degrees_in_x_and_y_are_refused_in_a_tight_bend_too(house, fields):
+    turned_rad = TIMES_S * 0.4
+    degrees = {"x": 11.5 + np.sin(turned_rad) * 1e-4, "y": 48.1 + np.cos(turned_rad) * 1e-4}
+    with pytest.raises(DrivehouseError, match="--map longitude=x,latitude=y"):
+        house.ingest(pl.DataFrame({"time_s": TIMES_S} | degrees | fields), name="mine")
+
+
 @pytest.mark.parametrize("has_velocity", [False, True])
 def test_a_car_that_reverses_keeps_its_heading(house, has_velocity):
     log = {"time_s": TIMES_S, "x": 4 * TIMES_S - 0.25 * TIMES_S**2, "y": 0 * TIMES_S}

@@ -311,6 +311,17 @@ def test_tracks_in_another_unit_are_refused(house, fields, cause):
     house.ingest(agents[0], name="one_may_be_so")
 
 
+@pytest.mark.parametrize(("fields", "cause"), [({"width": 6.1}, "6.1 m wide"), ({"heading": 90.0}, "heading_deg")])
+def test_the_one_file_in_another_unit_is_named_and_never_partly_kept(house, tmp_path, fields, cause):
+    (folder := tmp_path / "tracks").mkdir()
+    for name, own in {"a": {}, "b": fields, "c": {}}.items():
+        stated = {"object_type": "car", "width": 1.8, "heading": np.pi / 2} | own
+        cars = [track(str(n), 9 * n + 0 * TIMES_S, 4 * n * TIMES_S, **stated) for n in range(3)]
+        pl.concat(cars).write_csv(folder / f"{name}.csv")
+    with pytest.raises(DrivehouseError, match=rf"b\.csv: .*{cause}"):
+        house.ingest(folder, name="t", skip_bad=True)
+
+
 @needs_real_files
 def test_real_pedestrians(house):
     assert run(house, "ingest", SIND, "--name", "sind", "--map", "agent=track_id,object_type=agent_type").exit_code == 0

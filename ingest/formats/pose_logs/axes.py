@@ -65,7 +65,7 @@ def require_z_up(log: PoseLog) -> None:
     if (_lifts(log)[0] < -0.5).any():
         raise BadValueError(
             "fields qx, qy, qz, qw: the body's z points down, which would turn every left into a right. For a body "
-            "with y right and z down, add --z-down"
+            "with y right and z down, add --z-down; for a camera, whose z points forward, add --camera"
         )
 
 

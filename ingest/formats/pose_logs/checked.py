@@ -18,6 +18,7 @@ from drivehouse.ingest.formats.pose_logs.gathering import Round
 from drivehouse.ingest.formats.pose_logs.headings import Given, require_true_headings, require_true_track_headings
 from drivehouse.ingest.formats.pose_logs.motion import filled_headings
 from drivehouse.ingest.formats.pose_logs.rows import QUATERNION, RowReader
+from drivehouse.ingest.formats.pose_logs.units import require_units_of_tracks
 from drivehouse.ingest.parsing.errors import BadValueError
 from drivehouse.ingest.parsing.path_arrays import Array
 
@@ -38,7 +39,7 @@ class CheckedScenes:
 
 
 def checked_scenes(rows: Round, reader: RowReader, options: OwnOptions, max_gap_s: float) -> CheckedScenes:
-    """Raises BadValueError if any scene is faulty."""
+    """Raises BadValueError if any scene is faulty, and WrongUnitError if a whole table of tracks is."""
     labels = {name: _one_text_each(rows, reader, name) for name in ("scene_id", *SCENE_FIELDS)}
     agents = _agents(rows, reader, options) if "agent" in rows.values else {}
     world_m, north_rad = places_of(rows)
@@ -77,6 +78,8 @@ def checked_scenes(rows: Round, reader: RowReader, options: OwnOptions, max_gap_
         log, is_mirrored = upright(log, rows.floats("is_world_down")[rows.offsets[:-1]] == 1)
         stated_rad = -stated_rad
     if agents:
+        recordings = np.unique(rows.of_scenes("scene_id"), return_inverse=True)[1]
+        require_units_of_tracks(log, agents, recordings, stated_rad)
         require_true_track_headings(log, stated_rad, given, is_vehicle)
     else:
         require_true_headings(log, stated_rad, given)

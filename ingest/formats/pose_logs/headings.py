@@ -8,6 +8,7 @@ import numpy as np
 
 from drivehouse.ingest.formats.drives.pose_log import PoseLog
 from drivehouse.ingest.formats.drives.rotations import headings_of, matrices_of
+from drivehouse.ingest.formats.pose_logs.units import IN_DEGREES, LARGEST_HEADING_RAD, ON_THE_GLOBE, is_on_the_globe
 from drivehouse.ingest.parsing.conventions import wrapped
 from drivehouse.ingest.parsing.errors import BadValueError
 from drivehouse.ingest.parsing.path_arrays import Array
@@ -20,11 +21,9 @@ _MOVING_MPS, _FASTEST_REVERSE_MPS, _LEAST_DISTANCE_M = 1.0, 4.0, 3.0
 _CRAWLING_PROGRESS = 0.5  # Of the way along its chords, a crawl gains this share or more. Noise gains next to none.
 _LAPSE_CHORDS, _LAPSE_RAD = 4, np.radians(45)
 _LEAP_RAD, _LEAP_RAD_PER_S = np.radians(20), np.radians(120)
-_METRES_PER_DEGREE = 111_200
 _LONGEST_REVERSE_M = 40.0
 _SLIP_RAD, _MAX_ERROR_RAD = np.radians(1), np.radians(12)
 _FAR_BETTER = 4
-_DEGREES = "they are in degrees. Name the field with --map heading_deg=THEIRS"
 _BEARING = "Name a bearing in degrees with --map bearing_deg=THEIRS"
 _TRACKS_CHORD_S, _TRACKS_NOISE_M = 2.0, 0.22  # So that parked cars, however they jitter, have no chords.
 _TRACKS_MAX_ERROR_RAD, _TRACKS_LEAST_DISTANCE_M = np.radians(30), 10.0
@@ -99,12 +98,10 @@ def _require_of_scene(log: PoseLog, stated: Array, given: Given) -> None:
     if not is_parked and (_is_way(chords) or _is_crawl(chords := _chords(log, _CRAWLING_CHORD_S, noise_m))):
         if given != Given.MOTION:
             _require_agreement(log, stated, chords, given)
-    elif _is_in_degrees_of_arc(log):
-        raise BadValueError(
-            "fields x and y: they look like longitude and latitude. Name them with --map longitude=x,latitude=y"
-        )
-    elif (largest := np.abs(stated).max()) > 4 * np.pi:
-        raise BadValueError(f"field heading: headings reach {largest:g}, so {_DEGREES}")
+    elif is_on_the_globe(log):
+        raise BadValueError(ON_THE_GLOBE)
+    elif (largest := np.abs(stated).max()) > LARGEST_HEADING_RAD:
+        raise BadValueError(f"field heading: headings reach {largest:g}, so {IN_DEGREES}")
     for at, turn_rad in zip(*_leaps(log), strict=True) if given < Given.VELOCITY else ():
         raise BadValueError(
             f"{_RULES[given][0]}: {log.poses.times_s[at]:.1f} s into the log, the heading leaps by "
@@ -120,20 +117,6 @@ def _is_way(chords: _Chords) -> bool:
 def _is_crawl(chords: _Chords) -> bool:
     gained_m = abs(chords.steps_m.sum())
     return bool(gained_m >= max(_LEAST_DISTANCE_M, _CRAWLING_PROGRESS * np.abs(chords.steps_m).sum()))
-
-
-def _is_in_degrees_of_arc(log: PoseLog) -> bool:
-    """Whether a log that stands still in metres is a smooth drive on the globe."""
-    places = log.poses.world_m[:, :2]
-    # Within 1 of the origin is where a local frame starts, and on the globe it is open sea.
-    if not 1 < np.abs(places).max() <= 180 or np.abs(places).min() > 90:
-        return False
-    seconds = np.unique(log.poses.times_s // 1, return_index=True)[1]
-    steps_m = np.diff(log.poses.places_m[seconds]) * _METRES_PER_DEGREE
-    if len(steps_m) < 5 or not 50 < np.abs(steps_m).sum() < 70 * np.ptp(log.poses.times_s):
-        return False
-    # A standing car's drift wanders, and a drive keeps its velocity from one second to the next.
-    return bool(np.abs(np.diff(steps_m)).sum() < 0.2 * np.abs(steps_m).sum())
 
 
 def _leaps(log: PoseLog) -> tuple[Array, Array]:
@@ -217,7 +200,7 @@ def _headings(quaternions_xyzw: Array) -> Array:
 
 
 def _other_angles(stated: Array) -> Iterator[tuple[str, Array]]:
-    yield _DEGREES, np.radians(stated)
+    yield IN_DEGREES, np.radians(stated)
     yield "they run clockwise, or y points the other way (see --y-right and --z-down)", -stated
     yield f"{_COMPASS}. {_BEARING}", np.pi / 2 - stated
     yield (

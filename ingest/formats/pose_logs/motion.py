@@ -68,7 +68,10 @@ def _nearest_marked(is_marked: Array) -> tuple[Array, Array]:
 
 
 def _directions_of_travel(log: PoseLog, is_vehicle: Array) -> tuple[Array, Array]:
-    """The direction and speed of the chord that ends at each pose. NaN where it is too short to have a direction."""
+    """The direction of the chord that ends at each pose, or NaN where it is too short to have one.
+
+    Also the speed that it and the chord before it both reach, which one bad fix cannot raise.
+    """
     places_m, clock_ns, firsts = log.poses.places_m, log.clock_ns, log.offsets[log.stretch_of]
     jitter_m = _jitter_m(log, firsts)
     chords_ns = ((_CHORD_S_PER_M * jitter_m).clip(_CHORD_S, _LONGEST_CHORD_S) * 1e9).astype(np.int64)
@@ -90,7 +93,9 @@ def _directions_of_travel(log: PoseLog, is_vehicle: Array) -> tuple[Array, Array
     # A chord that was lengthened for jitter would lag too far if it were tripled.
     is_shaky = is_vehicle & (lengths_m < _SURE_CHORD_JITTERS * jitter_m) & (spans_s < 1.5 * _CHORD_S)
     directions_rad = np.where(is_shaky, np.angle(three_chords_m), np.angle(chords_m) + lags_rad)
-    return np.where(is_moving & is_sure, directions_rad, np.nan), lengths_m / spans_s.clip(1e-9)
+    speeds_mps = lengths_m / spans_s.clip(1e-9)
+    held_mps = np.where(np.abs(bends_rad) < np.pi / 2, np.minimum(speeds_mps, speeds_mps[starts]), 0)
+    return np.where(is_moving & is_sure, directions_rad, np.nan), held_mps
 
 
 def _jitter_m(log: PoseLog, firsts: Array) -> Array:

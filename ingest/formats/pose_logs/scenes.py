@@ -20,7 +20,7 @@ from drivehouse.ingest.formats.pose_logs.gathering import POSES_PER_ROUND, Gathe
 from drivehouse.ingest.formats.pose_logs.headings import Given
 from drivehouse.ingest.formats.pose_logs.roads import RoadMap
 from drivehouse.ingest.formats.pose_logs.rows import RowReader
-from drivehouse.ingest.formats.pose_logs.units import wrong_unit
+from drivehouse.ingest.formats.pose_logs.units import WrongUnitError
 from drivehouse.ingest.formats.sink import Sink
 from drivehouse.ingest.parsing.batch import Batch, Reject
 from drivehouse.ingest.parsing.columns import nested
@@ -117,14 +117,14 @@ class _Cutter:
             scenes = checked_scenes(rows, self._reader, self._options, self._cut.max_gap_s)
             for name in set(scenes.labels["scene_id"]) & self.files.keys() if self._are_stated else ():
                 raise BadValueError(_name_taken(self.files[name]))
+        except WrongUnitError as error:
+            raise InputError(gathered.origin_of(rows.rows[rows.offsets[error.scene]]), str(error)) from None
         except BadValueError as error:
             if rows.scenes[-1] == 0:
                 self._sink.reject(InputError(gathered.origin_of(rows.rows[0]), f"scene {self._ids(rows)[0]}: {error}"))
             for half in rows.halves() if rows.scenes[-1] else ():
                 self._add_round(half, gathered)
         else:
-            if scenes.agents and (cause := wrong_unit(scenes.log, scenes.agents)):
-                raise InputError(gathered.origin_of(rows.rows[0]), cause)
             self._write(rows, scenes, gathered)
 
     def _ids(self, rows: Round) -> list[str]:
