@@ -8,9 +8,9 @@ from drivehouse.ingest.parsing.path_arrays import Array
 
 WITH_PAST = "nearly all paths start behind the car, so they seem to include its past"
 WITHOUT_PAST = "Leave those points out, or give t, which is negative for them"
-LEAST_STEPS = 4
+LEAST_STEPS, _LEAST_MOVING_PATHS = 4, 20
 _SAMPLED_PATHS = 2000
-_USUAL_SHARE = 0.9
+_USUAL_SHARE, _WALKING_MPS = 0.9, 3
 _MAX_ASIDE_M, _MAX_ACCELERATION_MPS2 = 2, 4
 
 
@@ -27,6 +27,19 @@ def starts_behind(block: ModeBlock, conventions: Conventions) -> bool:
     x_m = _sampled_m(block, conventions).real
     goes_ahead = x_m[:, -1] > 2
     return bool(goes_ahead.sum() >= 3 and (x_m[goes_ahead, 0] < -0.1).mean() >= _USUAL_SHARE)
+
+
+def sets_off_astray(block: ModeBlock, conventions: Conventions) -> bool:
+    times_s = np.median(block.times_s(conventions.rate_hz), axis=0)
+    first = (times_s > 0).argmax()
+    return are_not_forward(_sampled_m(block, conventions)[:, first], times_s[first])
+
+
+def are_not_forward(firsts_m: Array, times_s: Array | float) -> bool:
+    """Whether nearly all paths that are faster than a walker have their first point, x + iy, aside or behind."""
+    with np.errstate(over="ignore"):
+        fast_m = firsts_m[np.abs(firsts_m) > _WALKING_MPS * times_s]
+    return bool(len(fast_m) >= _LEAST_MOVING_PATHS and (fast_m.real < np.abs(fast_m) / 2).mean() >= _USUAL_SHARE)
 
 
 def stays_at_first_point(block: ModeBlock, conventions: Conventions) -> bool:
@@ -47,4 +60,4 @@ def look_like_steps(firsts_m: Array, lasts_m: Array, spans_s: Array | float) -> 
         # Far places stay too. But a step or a curvature is small to one side, and a speed changes slowly.
         stays &= np.minimum(np.abs(firsts_m.real), np.abs(firsts_m.imag)) < _MAX_ASIDE_M
         stays &= np.abs(lasts_m - firsts_m) / spans_s < _MAX_ACCELERATION_MPS2
-    return bool(moves.sum() >= 20 and stays[moves].mean() >= 0.8)
+    return bool(moves.sum() >= _LEAST_MOVING_PATHS and stays[moves].mean() >= 0.8)

@@ -46,6 +46,21 @@ def ingest_yielded(house, tmp_path, *pairs, **options):
     return house.ingest(write_json(tmp_path / "source" / "one.mine", {}), reader=reader, **options)
 
 
+@pytest.mark.parametrize(
+    ("future", "cause"), [([[5, 0]] * 6, "as if they were steps"), ([[0, 5 * n] for n in range(1, 7)], "sideways")]
+)
+def test_misread_paths_are_found_with_one_frame_to_a_file(house, tmp_path, future, cause):
+    for number in range(60):
+        write_json(tmp_path / "source" / f"{number}.mine", {})
+
+    @drivehouse.reader("*.mine", rate=2)
+    def mine(file):
+        yield "trajectories", [{"scene_id": file.stem, "frame": 0, "future": future}]
+
+    with pytest.raises(DrivehouseError, match=cause):
+        house.ingest(tmp_path / "source", reader=mine)
+
+
 def test_the_manuals_reader_from_a_file(house, clips, plugin):
     assert run(house, "ingest", clips, "--plugin", plugin).exit_code == 0
     (sample,) = rows(house, "FROM samples WHERE scene_id = 'a'")

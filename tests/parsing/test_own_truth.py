@@ -178,3 +178,11 @@ def test_other_data_under_a_name_in_use_needs_replace(house, tmp_path, capsys):
             1,
         ).stderr
     )
+
+
+def test_truth_with_y_forward_needs_its_option(house):
+    truth = [{"scene_id": str(n), "future": [[0.1 * step, 5 * step] for step in (1, 2)]} for n in range(20)]
+    with pytest.raises(DrivehouseError, match="If y points forward, give --x-right or --x-left"):
+        house.ingest(truth, name="mine", rate=2)
+    house.ingest(truth, name="mine", rate=2, x_right=True)
+    assert house.sql("SELECT DISTINCT future.x[-1], future.y[-1] FROM samples").rows() == [(10, -0.2)]

@@ -29,7 +29,13 @@ from drivehouse.ingest.parsing.columns import (
     one_type,
 )
 from drivehouse.ingest.parsing.conventions import Conventions, wrapped
-from drivehouse.ingest.parsing.future_signs import WITH_PAST, WITHOUT_PAST, starts_behind, stays_at_first_point
+from drivehouse.ingest.parsing.future_signs import (
+    WITH_PAST,
+    WITHOUT_PAST,
+    sets_off_astray,
+    starts_behind,
+    stays_at_first_point,
+)
 from drivehouse.ingest.parsing.modes import MODE_SCHEMA, NO_VALUE, holds_paths, read_modes
 from drivehouse.ingest.parsing.path_arrays import ANCHOR_TOLERANCE_M, Array
 from drivehouse.ingest.parsing.spool import Spool
@@ -43,6 +49,10 @@ _AS_POSE_LOG = "A table of world positions is a pose log, with time_s and a head
 _TOO_LONG = (
     f"it ends over {MAX_HORIZON_S} s after its frame. Give t in seconds from the frame, and --rate in Hz. "
     + _AS_POSE_LOG
+)
+_ASTRAY = (
+    "nearly all moving paths set off sideways or backwards. If y points forward, give --x-right or --x-left, and "
+    "otherwise neither"
 )
 _OFF_PRESENT = "it must end at the present: [0, 0] at t = 0, in the ego frame"
 _TOO_FAST = f"a step faster than {MAX_SPEED_MPS} m/s. Give metres in the ego frame, not world coordinates; or --scale"
@@ -154,7 +164,8 @@ class TruePaths:
             return f"{WITH_PAST}. {WITHOUT_PAST}"
         if stays_at_first_point(usual, self._conventions):
             return "most paths get no further than their first point. Give --points steps or --points speed-curvature"
-        return _misplacement(usual, self._conventions)
+        cause = _misplacement(usual, self._conventions)
+        return cause or (_ASTRAY if sets_off_astray(usual, self._conventions) else None)
 
     def notes(self) -> list[str]:
         notes = ["every future starts at [0, 0], which is the present, and was dropped."]

@@ -187,7 +187,7 @@ def _read(reader: FunctionReader, files: list[Path], given: Mapping[str, Any], s
     parts = Parts(reader.name, reader.declaration.facts, sink)
     for file in files:
         parts.add(file, reader.tables_of(file, given))
-    parts.flush()
+    parts.finish()
 
 
 def _imported(module: str, attribute: str) -> Any:

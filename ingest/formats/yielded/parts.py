@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from drivehouse.ingest.formats.own.rows import shapes_of
-from drivehouse.ingest.formats.sink import SUSPECT, Sink
+from drivehouse.ingest.formats.sink import Sink
 from drivehouse.ingest.formats.yielded import require_fact_names
 from drivehouse.ingest.formats.yielded.rules import with_rules_applied
-from drivehouse.ingest.formats.yielded.suspicions import suspicions_of
+from drivehouse.ingest.formats.yielded.suspicions import Suspicions
 from drivehouse.ingest.formats.yielded.typed import YIELDED_TABLES, as_arrow, require, typed_table
 from drivehouse.ingest.parsing.columns import codes_of, mask
 from drivehouse.ingest.parsing.errors import BadValueError
@@ -70,18 +70,23 @@ class Parts:
         self._reader, self._declared, self._sink = reader, declared, sink
         self._files_by_scene: dict[str, Path] = {}
         self._waiting: list[_Yielded] = []
+        self._suspicions = Suspicions(sink)
 
     def add(self, file: Path, yielded: Iterable[tuple[str, Any]]) -> None:
         with self._sink.rejecting(file):
             try:
                 self._waiting.append(self._gathered(file, yielded))
             except Exception:
-                self.flush()  # An earlier file's fault comes first.
+                self._flush()  # An earlier file's fault comes first.
                 raise
         if sum(own.rows if own.is_self_contained else _ROWS for own in self._waiting) >= _ROWS:
-            self.flush()
+            self._flush()
 
-    def flush(self) -> None:
+    def finish(self) -> None:
+        self._flush()
+        self._suspicions.finish()
+
+    def _flush(self) -> None:
         waiting, self._waiting = self._waiting, []
         if len(waiting) > 1 and waiting[-1].is_self_contained:
             with suppress(BadValueError):  # Alone, each file tells its own fault.
@@ -126,8 +131,7 @@ class Parts:
         if "trajectories" in tables:
             paths, frames = tables["trajectories"], tables["frames"]
             speeds = frames["speed"].to_numpy()[_places_among(paths, frames, _key_of("frames"))]
-            for suspicion in suspicions_of(paths["future"].combine_chunks(), speeds):
-                self._sink.count(SUSPECT + suspicion, files[-1].file.name, cases=len(paths))
+            self._suspicions.add(files[-1].file.name, paths["future"].combine_chunks(), speeds)
         if tables:
             counts = [sum(map(len, yielded.pieces["scenes"])) for yielded in files[:-1]]
             origins = chain(*map(repeat, (yielded.file for yielded in files), counts), repeat(files[-1].file))
