@@ -15,18 +15,21 @@ def positions_at(paths: Block, times_s: Array) -> Points:
     if np.array_equal(paths.times_s[:, : times_s.shape[1]], times_s):
         return Points(paths.x_m[:, : times_s.shape[1]], paths.y_m[:, : times_s.shape[1]])
     after = np.zeros((max(len(times_s), len(paths.times_s)), times_s.shape[1]), np.intp)
-    for own_s in paths.times_s.T[:-1]:
-        after += own_s[:, None] < times_s - TOLERANCE_S
+    if len(paths.times_s) == 1:
+        after += np.searchsorted(paths.times_s[0, :-1], times_s - TOLERANCE_S)
+    else:
+        for own_s in paths.times_s.T[:-1]:
+            after += own_s[:, None] < times_s - TOLERANCE_S
+
+    def taken(values: Array, index: Array) -> Array:
+        return values[:, index[0]] if len(index) == 1 else np.take_along_axis(values, index, axis=1)
 
     def around(values: Array) -> tuple[Array, Array]:
-        earlier, later = (
-            values[:, index[0]] if len(index) == 1 else np.take_along_axis(values, index, axis=1)
-            for index in (after - 1, after)
-        )
-        return np.where(after > 0, earlier, 0), later
+        return np.where(after > 0, taken(values, after - 1), 0), taken(values, after)
 
     start_s, end_s = around(paths.times_s)
-    is_own = end_s <= times_s + TOLERANCE_S
+    if (is_own := end_s <= times_s + TOLERANCE_S).all():
+        return Points(taken(paths.x_m, after), taken(paths.y_m, after))
     share_left = np.where(is_own, 0, end_s - times_s) / np.where(is_own, 1, end_s - start_s)
     return Points(*(end - (end - start) * share_left for start, end in map(around, (paths.x_m, paths.y_m))))
 

@@ -6,6 +6,7 @@ from support import REAL, needs_real_files, run, write_json
 
 import drivehouse
 from drivehouse import DrivehouseError
+from drivehouse.warehouse.derived.located import LocatedRows
 
 FRAMES, RATE_HZ, POINTS = 36, 10, 64
 TIMES_S = np.arange(1, POINTS + 1) / RATE_HZ
@@ -87,6 +88,20 @@ def test_argoverse_and_alpamayo_keep_the_first_of_tied_modes(lake):
     found = figures(lake, "argoverse", "many", "brier_min_fde", "ade_of_min_fde", "miss_rate")
     np.testing.assert_allclose(found, expected)
     np.testing.assert_allclose(figures(lake, "alpamayo", "many", "min_ade"), [[ranked_m[:, :6].mean(2).min(1).mean()]])
+
+
+def test_every_k_comes_from_one_reading_of_a_model_in_many_files(house, monkeypatch):
+    house.ingest([key | {"future": TRUTH_M[n].tolist()} for n, key in enumerate(KEYS)], name="fast", rate=RATE_HZ)
+    options = {"model": "many", "dataset": "fast", "rate": RATE_HZ, "as_is": True, "append": True}
+    for frames in (range(10), range(10, 20), range(20, FRAMES, 2), range(21, FRAMES, 2)):
+        house.submit([KEYS[n] | {"waypoints": MODES_M[n], "probabilities": WEIGHTS[n]} for n in frames], **options)
+    wanted, read = [], LocatedRows.read
+    monkeypatch.setattr(LocatedRows, "read", lambda self, rows, names: wanted.extend(rows) or read(self, rows, names))
+    monkeypatch.setattr("drivehouse.warehouse.derived.scores._PREDICTED_VALUES_AT_ONCE", 7 * MODES_M[0].size)
+    ranked_m = np.take_along_axis(ERRORS_M[..., 59], np.argsort(-WEIGHTS, axis=1, kind="stable"), 1)
+    expected = [[ranked_m[:, :k].min(axis=1).mean()] for k in (1, 6)]
+    np.testing.assert_allclose(figures(house, "argoverse", "many", "min_fde"), expected)
+    assert sorted(wanted) == list(range(FRAMES))
 
 
 def test_a_protocol_that_cannot_be_met_is_refused_with_the_remedy(lake):

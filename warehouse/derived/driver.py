@@ -50,27 +50,33 @@ def _computed(
     dataset, table = recipes[0].dataset, recipes[0].source_table
     keys, parts = TruthKeys(store, dataset, table), parts_of(store, dataset, table)
     features = cache(lambda: FrameFeatures(keys, parts, scratch))
-    makers: dict[Recipe, Callable[[TruthPart], pa.Table]] = {}
+    of_models: dict[tuple[str | None, str | None], list[Recipe]] = defaultdict(list)
+    makers: dict[tuple[Recipe, ...], Callable[[TruthPart], list[pa.Table]]] = {}
     for recipe in recipes:
-        if recipe.table != SCORES:
-            makers[recipe] = features().of_frames if recipe.table == FEATURES else features().moments
-        elif scorer := scorer_of(recipe, keys):
-            makers[recipe] = scorer
-    folders = {recipe: new_folder() for recipe in makers}  # Vacuum removes whole folders.
+        if recipe.table == SCORES:
+            of_models[recipe.model, recipe.variant].append(recipe)
+        else:
+            makers[recipe,] = partial(_alone, features().of_frames if recipe.table == FEATURES else features().moments)
+    makers |= {tuple(own): scorer for own in of_models.values() if (scorer := scorer_of(own, keys))}
+    folders = {recipe: new_folder() for own in makers for recipe in own}  # Vacuum removes whole folders.
 
-    def written(recipe: Recipe, make: Callable[[], pa.Table]) -> list[tuple[Recipe, Path]]:
-        return [(recipe, write_part(folders[recipe], recipe.table, rows))] if len(rows := make()) else []
+    def written(recipe: Recipe, rows: pa.Table) -> list[tuple[Recipe, Path]]:
+        return [(recipe, write_part(folders[recipe], recipe.table, rows))] if len(rows) else []
 
     def of_part(groups: Sequence[RowGroup]) -> list[tuple[Recipe, Path]]:
         part = TruthPart.of(store, dataset, table, groups, truth_rows)
         mapped = map if len(parts) >= THREADS else in_threads  # A small truth leaves threads over for its recipes.
-        found = mapped(lambda recipe: written(recipe, partial(makers[recipe], part)), makers if len(part) else ())
-        return [file for of_recipe in found for file in of_recipe]
+        found = mapped(lambda own: [*map(written, own, makers[own](part))], makers if len(part) else ())
+        return [file for of_maker in found for of_recipe in of_maker for file in of_recipe]
 
     found = list(threads.map(of_part, parts if makers else ()))
     for recipe in (recipe for recipe in recipes if recipe.table == MOMENTS):
-        found += threads.map(partial(written, recipe), features().moments_of_spread_scenes())
+        found += threads.map(lambda make, own=recipe: written(own, make()), features().moments_of_spread_scenes())
     files: dict[Recipe, list[Path]] = {recipe: [] for recipe in recipes}
     for recipe, path in (file for of_job in found for file in of_job):
         files[recipe].append(path)
     return files
+
+
+def _alone(make: Callable[[TruthPart], pa.Table], part: TruthPart) -> list[pa.Table]:
+    return [make(part)]

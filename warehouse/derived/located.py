@@ -1,6 +1,7 @@
 """Finds the rows of another table that belong to a part of the truth. A join would hold whole paths in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,12 @@ class LocatedRows:
         self.groups, truth_rows = row_groups(files), keys.truth_rows_of(files)
         self._truth_rows = [truth_rows[group.start : group.stop] for group in self.groups]
         self._spans = [(own.min(initial=2**31 - 1), own.max(initial=-1)) for own in self._truth_rows]
+
+    def pieces(self, wanted: Array, size: int) -> Iterator[slice]:
+        """Of the `wanted` rows, with at most `size`. They end where row groups do, so that few are read twice."""
+        firsts = [first for (_, last), (first, _) in pairwise(self._spans) if first >= last]
+        for start, stop in pairwise(sorted({0, *np.searchsorted(wanted, firsts).tolist(), len(wanted)})):
+            yield from (slice(own, min(own + size, stop)) for own in range(start, stop, size))
 
     def read(self, wanted: Array, columns: Sequence[str]) -> tuple[pa.Table, Array]:
         """Those for the `wanted` rows of the truth, which are in order; and each one's position among the wanted."""

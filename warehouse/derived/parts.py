@@ -4,6 +4,7 @@ import uuid
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -105,9 +106,11 @@ class TruthPart:
         part = weakref.proxy(self)  # A circle of references would keep every part's paths until the next collection.
         return FrameScorer(self.futures, lambda: part.pasts, self.surroundings)
 
-    def scorer_at(self, rate_hz: float) -> FrameScorer:
-        """For a truth that is thinned out to a lower rate."""
-        return FrameScorer(thinned(self.futures, rate_hz), lambda: self.pasts, self.surroundings)
+    @lazy
+    def scorer_at(self) -> Callable[[float], FrameScorer]:
+        """By rate in Hz, for a truth that is thinned out to that."""
+        part = weakref.proxy(self)
+        return cache(lambda rate_hz: FrameScorer(thinned(part.futures, rate_hz), lambda: part.pasts, part.surroundings))
 
 
 def table_of(constants: Mapping[str, str | None], columns: Mapping[str, Any]) -> pa.Table:

@@ -1,6 +1,6 @@
 """One model's scores on a part of the truth, as the rows of a file: for `submit`, and for the driver."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -75,23 +75,26 @@ def _is_truth(part: TruthPart, variant: str | None) -> Array:
     return is_truth
 
 
-def scorer_of(recipe: Recipe, keys: TruthKeys) -> Callable[[TruthPart], pa.Table] | None:
-    """What scores the recipe's model on any part; None for a baseline that has no past to go by."""
-    if not recipe.submission:
-        return (
-            (lambda part: score_table(recipe, part, str(recipe.model)))
-            if has_pasts(keys.store, recipe.dataset)
-            else None
-        )
-    if not (keys.files and recipe.submission.files):
+def scorer_of(recipes: Sequence[Recipe], keys: TruthKeys) -> Callable[[TruthPart], list[pa.Table]] | None:
+    """What scores one model on any part, by each of these recipes; None for a baseline that has no past to go by."""
+    submission, name = recipes[0].submission, str(recipes[0].model)
+    if not submission:
+        has_past = has_pasts(keys.store, keys.dataset)
+        return (lambda part: [score_table(recipe, part, name) for recipe in recipes]) if has_past else None
+    if not (keys.files and submission.files):
         return None
-    located = LocatedRows(keys, [keys.store.root / file.path for file in recipe.submission.files])
+    located = LocatedRows(keys, [keys.store.root / file.path for file in submission.files])
     has_probabilities = any(group.nulls("probability") < group.stop - group.start for group in located.groups)
     points = sum(group.values("path.t") for group in located.groups) / located.groups[-1].stop
-    size = max(1, int(_PREDICTED_VALUES_AT_ONCE / (3 * points * (recipe.submission.modes or 1))))
+    size = max(1, int(_PREDICTED_VALUES_AT_ONCE / (3 * points * (submission.modes or 1))))
 
-    def scored(part: TruthPart) -> pa.Table:
-        rows, frames = located.read(part.truth_rows, _PREDICTION_COLUMNS)
-        return score_table(recipe, part, predictions_of(rows, frames, has_probabilities))
+    def of_piece(piece: TruthPart) -> list[pa.Table]:
+        rows, frames = located.read(piece.truth_rows, _PREDICTION_COLUMNS)
+        predictions = predictions_of(rows, frames, has_probabilities)
+        return [score_table(recipe, piece, predictions) for recipe in recipes]
 
-    return lambda part: pa.concat_tables(scored(part[start : start + size]) for start in range(0, len(part), size))
+    def scored(part: TruthPart) -> list[pa.Table]:
+        pieces = [of_piece(part[rows]) for rows in located.pieces(part.truth_rows, size)]
+        return [pa.concat_tables(tables) for tables in zip(*pieces, strict=True)]
+
+    return scored

@@ -50,9 +50,10 @@ def compare(session: Session, a: str, b: str, datasets: Sequence[str], selection
             Option("best", rules.best), " chooses among runs' checkpoints: name A and B by ", Option("group"), " FIELD."
         )
     comparisons = []
-    for lineup in lineups_for(session, reported_scorings(session, datasets, selection, rules, (a, b)), compared=(a, b)):
+    lineups = lineups_for(session, reported_scorings(session, datasets, selection, rules, (a, b)), compared=(a, b))
+    for lineup in lineups:
         require_comparable(lineup)
-        items = items_of(session, lineup, _TRAITS)
+    for lineup, items in zip(lineups, items_of(session, lineups, _TRAITS), strict=True):
         items.hold_columns()
         groups = {group.tally.order: group for group in items.groups()}
         reported = lineup.scoring.reported([group.tally for group in groups.values()])

@@ -16,10 +16,10 @@ from drivehouse.warehouse.evaluation.scorings import reported_scorings
 
 
 def leaderboard(session: Session, datasets: Sequence[str], selection: Selection, rules: Rules | None = None) -> Report:
-    results = []
-    for lineup in lineups_for(session, reported_scorings(session, datasets, selection, rules or Rules())):
+    lineups, results = lineups_for(session, reported_scorings(session, datasets, selection, rules or Rules())), []
+    traits = {"hazard_category": "hazard_category"} if lineups[0].scoring.task == "hazard" else {}
+    for lineup, items in zip(lineups, items_of(session, lineups, traits), strict=True):
         scoring, sections = lineup.scoring, {}
-        items = items_of(session, lineup, {"hazard_category": "hazard_category"} if scoring.task == "hazard" else None)
         standings = items.standings(scoring)
         if scoring.task == "hazard":
             sections["by_category"] = _by_category(scoring, items, {standing.key["split"] for standing in standings})

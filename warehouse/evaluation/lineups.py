@@ -17,6 +17,7 @@ from drivehouse.warehouse.evaluation.answer_items import AnswerItems
 from drivehouse.warehouse.evaluation.items import ScoredItems
 from drivehouse.warehouse.evaluation.path_items import PathItems
 from drivehouse.warehouse.evaluation.scorings import scorings_for
+from drivehouse.warehouse.evaluation.unstored_scores import UnstoredScores
 from drivehouse.warehouse.selection import splits_of
 
 
@@ -54,10 +55,18 @@ def _keep_best(session: Session, lineup: Lineup, field: str) -> None:
     lineup.keep(checkpoints.choose_checkpoints(judging, standings, field, models, place), models, place.reported_splits)
 
 
-def items_of(session: Session, lineup: Lineup, traits: Mapping[str, str] | None = None) -> ScoredItems:
-    """`traits` are expressions on samples, by name, whose values each cell is to have."""
+def items_of(session: Session, lineups: Sequence[Lineup], traits: Mapping[str, str]) -> list[ScoredItems]:
+    """For each lineup. `traits` are expressions on samples, by name, whose values each cell is to have."""
+    unstored = {lineup.scoring.name: UnstoredScores(session) for lineup in lineups}
+    found = [_items_of(session, lineup, traits, unstored[lineup.scoring.name]) for lineup in lineups]
+    for lineup, items in zip(lineups, found, strict=True):
+        items.runs = [run for run in items.runs if lineup.lists(run.model, run.variant)]
+    return found
+
+
+def _items_of(session: Session, lineup: Lineup, traits: Mapping[str, str], unstored: UnstoredScores) -> ScoredItems:
     try:
-        items = _items(session, lineup.scoring, lineup.models, traits or {})
+        return _items(session, lineup.scoring, lineup.models, traits, unstored)
     except DrivehouseError:
         selection = lineup.scoring.selection
         for name in sorted(lineup.field_names & columns_named_in(*selection.where, *selection.by)):
@@ -67,11 +76,15 @@ def items_of(session: Session, lineup: Lineup, traits: Mapping[str, str] | None 
                     *(Option("group", name), ", or choose models with ", Option("model"), " PATTERN."),
                 ) from None
         raise
-    items.runs = [run for run in items.runs if lineup.lists(run.model, run.variant)]
-    return items
 
 
-def _items(session: Session, scoring: Scoring, models: Sequence[str], traits: Mapping[str, str]) -> ScoredItems:
+def _items(
+    session: Session,
+    scoring: Scoring,
+    models: Sequence[str],
+    traits: Mapping[str, str],
+    unstored: UnstoredScores | None = None,
+) -> ScoredItems:
     if isinstance(scoring, TrajectoryScoring):
-        return PathItems(session, scoring, models, traits)
+        return PathItems(session, scoring, models, traits, unstored)
     return AnswerItems(session, scoring, models, traits)

@@ -12,16 +12,18 @@ from drivehouse.queries.evaluation.columns import Columns, ReadColumn
 from drivehouse.queries.evaluation.groups import ItemScenes
 from drivehouse.queries.evaluation.protocols import Protocol
 from drivehouse.queries.evaluation.trajectories import TrajectoryScoring
+from drivehouse.queries.lazy import lazy
 from drivehouse.queries.metrics import Metric
 from drivehouse.queries.paths.arrays import Array
 from drivehouse.queries.statuses import NO_TRUTH
 from drivehouse.warehouse.derived.columns import DerivedColumns
-from drivehouse.warehouse.derived.files import computed, stored
+from drivehouse.warehouse.derived.files import stored
 from drivehouse.warehouse.derived.recipes import TASK, Recipe, score_recipes
 from drivehouse.warehouse.engine.derived_views import scores_select
 from drivehouse.warehouse.engine.session import Session
 from drivehouse.warehouse.evaluation.item_sql import frames_of, path_items_sql
 from drivehouse.warehouse.evaluation.items import Run, ScoredItems, cells_of, in_units
+from drivehouse.warehouse.evaluation.unstored_scores import UnstoredScores
 from drivehouse.warehouse.store.folder import read_files_sql
 
 
@@ -32,8 +34,14 @@ def is_stored(recipe: Recipe, horizon_s: float, metrics: Sequence[Metric], k: in
 
 class PathItems(ScoredItems):
     def __init__(
-        self, session: Session, scoring: TrajectoryScoring, models: Sequence[str], traits: Mapping[str, str]
+        self,
+        session: Session,
+        scoring: TrajectoryScoring,
+        models: Sequence[str],
+        traits: Mapping[str, str],
+        unstored: UnstoredScores | None = None,
     ) -> None:
+        """`unstored` may be shared with other rankings of the same frames."""
         self._session, self._scoring, self.leaves_out_failures = session, scoring, scoring.rules.common
         self._dataset, self._metrics = session.snapshot.dataset(scoring.name), scoring.metrics
         self._protocol = scoring.rules.protocol
@@ -48,35 +56,38 @@ class PathItems(ScoredItems):
                 self._is_selected[cell.ids] = True
         wanted = set(models)
         recipes = [recipe for recipe in score_recipes(session.snapshot, self._dataset) if recipe.model in wanted]
-        self._files = self._files_of(recipes) if self.cells else {}
-        self.runs = [run for run, (_, paths) in self._files.items() if paths]
+        self._unstored = unstored or UnstoredScores(session)
+        self._sources = self._sources_of(recipes) if self.cells else {}
 
-    def _files_of(self, recipes: Sequence[Recipe]) -> dict[Run, tuple[Recipe, list[Path]]]:
+    def _sources_of(self, recipes: Sequence[Recipe]) -> dict[Run, tuple[Recipe, list[Path] | None]]:
+        """Each run's recipe and its stored files, or None where it is yet to be computed."""
         session, horizons_s, k = self._session, self._scoring.horizons_s, self._scoring.rules.k
         protocol, own_hz = self._protocol, self._dataset.facts.rate_hz or 0
         rate_hz = protocol.rate_hz if protocol and own_hz > 1.5 * protocol.rate_hz else None
+        ties_to_last = bool(protocol and protocol.ties_to_last)
         held = {} if rate_hz else stored(session.store, session.snapshot, recipes)
-        files, pending = {}, []
+        sources: dict[Run, tuple[Recipe, list[Path] | None]] = {}
         for recipe in recipes:
             fitting_s = [s for s in horizons_s if recipe in held and is_stored(recipe, s, self._metrics, k)]
             for horizon_s in fitting_s:
                 paths = [session.store.root / file.path for file in held[recipe].files]
-                files[Run(recipe.variant, horizon_s, str(recipe.model))] = recipe, paths
+                sources[Run(recipe.variant, horizon_s, str(recipe.model))] = recipe, paths
             if others := {horizon_s: self._metrics for horizon_s in horizons_s if horizon_s not in fitting_s}:
-                pending.append(
-                    replace(
-                        recipe,
-                        metrics=others,
-                        k=k,
-                        rate_hz=rate_hz,
-                        ties_to_last=bool(protocol and protocol.ties_to_last),
-                    )
-                )
-        if pending:
-            truth_rows = None if self._is_selected is None else np.flatnonzero(self._is_selected)
-            made = computed(session.store, pending, lambda: session.scratch, truth_rows)
-            files |= {Run(r.variant, s, str(r.model)): (r, paths) for r, paths in made.items() for s in r.metrics}
-        return files
+                asked = replace(recipe, metrics=others, k=k, rate_hz=rate_hz, ties_to_last=ties_to_last)
+                self._unstored.ask_for(asked)
+                sources |= {Run(recipe.variant, horizon_s, str(recipe.model)): (asked, None) for horizon_s in others}
+        return sources
+
+    @lazy
+    def _files(self) -> dict[Run, tuple[Recipe, list[Path]]]:
+        return {
+            run: (recipe, self._unstored.files_of(recipe, self._is_selected) if paths is None else paths)
+            for run, (recipe, paths) in self._sources.items()
+        }
+
+    @lazy
+    def runs(self) -> list[Run]:  # type: ignore[override]
+        return [run for run, (_, paths) in self._files.items() if paths]
 
     def columns(self, run: Run) -> Columns:
         recipe, paths = self._files[run]
