@@ -149,7 +149,8 @@ def _path_jobs(writer: Writer, dataset: Dataset, parts: list[Part]) -> Iterator[
         for first in range(0, len(parts), _MODELS_PER_JOB):
             own = []
             for part in parts[first : first + _MODELS_PER_JOB]:
-                within = slice(*np.searchsorted(part.items, (runs[0].start, runs[-1].stop)))
+                # With another type of bounds, NumPy would first convert all the items.
+                within = slice(*np.searchsorted(part.items, np.array([runs[0].start, runs[-1].stop], part.items.dtype)))
                 own.append(replace(part, folder=writer.new_folder(), rows=part.rows[within], items=part.items[within]))
             yield PathJob(writer.store, dataset, runs, tuple(own))
 
