@@ -233,6 +233,12 @@ def test_degrees_in_x_and_y_are_refused_in_a_tight_bend_too(house, fields):
         house.ingest(pl.DataFrame({"time_s": TIMES_S} | degrees | fields), name="mine")
 
 
+def test_a_smooth_drift_of_millimetres_is_not_taken_for_degrees(house):
+    drift_m = {"x": 35 + 3e-4 * np.sin(0.4 * TIMES_S), "y": 20 + 3e-4 * np.cos(0.4 * TIMES_S)}
+    house.ingest(pl.DataFrame({"time_s": TIMES_S, "heading": 1.0} | drift_m), name="mine")
+    assert house.sql("SELECT DISTINCT maneuver FROM samples").rows() == [("stationary",)]
+
+
 @pytest.mark.parametrize("has_velocity", [False, True])
 def test_a_car_that_reverses_keeps_its_heading(house, has_velocity):
     log = {"time_s": TIMES_S, "x": 4 * TIMES_S - 0.25 * TIMES_S**2, "y": 0 * TIMES_S}

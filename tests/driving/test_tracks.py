@@ -322,6 +322,31 @@ def test_the_one_file_in_another_unit_is_named_and_never_partly_kept(house, tmp_
         house.ingest(folder, name="t", skip_bad=True)
 
 
+def test_a_few_odd_agents_are_no_wrong_unit_even_beside_a_bad_one(house):
+    widths_m = {"a": [1.8] * 6, "trucks": [3.7] * 3}
+    cars = [
+        track(str(n), 9 * n + 0 * TIMES_S, 4 * TIMES_S, object_type="car", width=width_m, scene_id=name, split="val")
+        for name, own in widths_m.items()
+        for n, width_m in enumerate(own)
+    ]
+    cars[4] = cars[4].with_columns(split=pl.when(pl.col("time_s") > 1).then(pl.lit("test")).otherwise("split"))
+    house.ingest(pl.concat(cars), name="t", skip_bad=True)
+    assert (value(house, "SELECT count(*) FROM scenes"), value(house, "SELECT count(*) FROM rejects")) == (8, 1)
+
+
+def test_parked_cars_that_drift_by_millimetres_are_not_on_the_globe(house):
+    cars = [track(str(n), 11.5 + 3 * n + 1e-4 * TIMES_S, 48.1, object_type="car", heading=0.0) for n in range(2)]
+    house.ingest(pl.concat(cars), name="t")
+    assert house.sql("SELECT DISTINCT maneuver FROM samples").rows() == [("stationary",)]
+
+
+def test_one_recording_in_degrees_among_others_is_refused(house):
+    metres = track("a", 1.4 * TIMES_S, 0, scene_id="metres")
+    degrees = track("a", 11.5 + 1e-4 * TIMES_S, 48.1, scene_id="degrees")
+    with pytest.raises(DrivehouseError, match=r"scene degrees/a .*--map longitude=x"):
+        house.ingest(pl.concat([metres, degrees], how="vertical_relaxed"), name="t")
+
+
 @needs_real_files
 def test_real_pedestrians(house):
     assert run(house, "ingest", SIND, "--name", "sind", "--map", "agent=track_id,object_type=agent_type").exit_code == 0

@@ -18,7 +18,7 @@ from drivehouse.ingest.formats.pose_logs.gathering import Round
 from drivehouse.ingest.formats.pose_logs.headings import Given, require_true_headings, require_true_track_headings
 from drivehouse.ingest.formats.pose_logs.motion import filled_headings
 from drivehouse.ingest.formats.pose_logs.rows import QUATERNION, RowReader
-from drivehouse.ingest.formats.pose_logs.units import require_units_of_tracks
+from drivehouse.ingest.formats.pose_logs.units import UnitSigns
 from drivehouse.ingest.parsing.errors import BadValueError
 from drivehouse.ingest.parsing.path_arrays import Array
 
@@ -36,10 +36,11 @@ class CheckedScenes:
     labels: dict[str, list[Any]]  # Its scene_id as stated, which for an agent is its recording; and SCENE_FIELDS.
     agents: dict[str, Any]  # For tracks, the columns of `tracks` that are no lists.
     is_mirrored: Array  # The world's y has been negated for --z-down.
+    unit_signs: UnitSigns | None  # For tracks.
 
 
 def checked_scenes(rows: Round, reader: RowReader, options: OwnOptions, max_gap_s: float) -> CheckedScenes:
-    """Raises BadValueError if any scene is faulty, and WrongUnitError if a whole table of tracks is."""
+    """Raises BadValueError if any scene is faulty."""
     labels = {name: _one_text_each(rows, reader, name) for name in ("scene_id", *SCENE_FIELDS)}
     agents = _agents(rows, reader, options) if "agent" in rows.values else {}
     world_m, north_rad = places_of(rows)
@@ -78,14 +79,13 @@ def checked_scenes(rows: Round, reader: RowReader, options: OwnOptions, max_gap_
         log, is_mirrored = upright(log, rows.floats("is_world_down")[rows.offsets[:-1]] == 1)
         stated_rad = -stated_rad
     if agents:
-        recordings = np.unique(rows.of_scenes("scene_id"), return_inverse=True)[1]
-        require_units_of_tracks(log, agents, recordings, stated_rad)
         require_true_track_headings(log, stated_rad, given, is_vehicle)
     else:
         require_true_headings(log, stated_rad, given)
     if is_3d.any():
         require_z_up(log)
-    return CheckedScenes(log, given, is_vehicle, is_foretold, labels, agents, is_mirrored)
+    unit_signs = UnitSigns.of(log, agents, stated_rad) if agents else None
+    return CheckedScenes(log, given, is_vehicle, is_foretold, labels, agents, is_mirrored, unit_signs)
 
 
 def places_of(rows: Round) -> tuple[Array, Array]:

@@ -20,7 +20,7 @@ from drivehouse.ingest.formats.pose_logs.gathering import POSES_PER_ROUND, Gathe
 from drivehouse.ingest.formats.pose_logs.headings import Given
 from drivehouse.ingest.formats.pose_logs.roads import RoadMap
 from drivehouse.ingest.formats.pose_logs.rows import RowReader
-from drivehouse.ingest.formats.pose_logs.units import WrongUnitError
+from drivehouse.ingest.formats.pose_logs.units import wrong_unit
 from drivehouse.ingest.formats.sink import Sink
 from drivehouse.ingest.parsing.batch import Batch, Reject
 from drivehouse.ingest.parsing.columns import nested
@@ -111,21 +111,35 @@ class _Cutter:
                 self._add_round(rows, gathered)
             self._frames.take_other_fields(gathered)
 
-    def _add_round(self, rows: Round, gathered: Gathered) -> None:
+    def _add_round(self, whole: Round, gathered: Gathered) -> None:
+        """A wrong unit is the whole table's fault: to leave out the agents that show it would keep wrong ones."""
+        sound = list(self._sound_parts(whole, gathered))
+        if signs := [scenes.unit_signs for _, scenes in sound if scenes.unit_signs]:
+            recordings = np.concatenate([rows.of_scenes("scene_id") for rows, _ in sound])
+            if fault := wrong_unit(signs, recordings):
+                agents = [
+                    agent
+                    for rows, _ in sound
+                    for agent in zip(rows.rows[rows.offsets[:-1]], self._ids(rows), strict=True)
+                ]
+                row, scene_id = agents[fault[0]]
+                raise InputError(gathered.origin_of(row), f"scene {scene_id} and others: {fault[1]}")
+        for rows, scenes in sound:
+            self._write(rows, scenes, gathered)
+
+    def _sound_parts(self, rows: Round, gathered: Gathered) -> Iterator[tuple[Round, CheckedScenes]]:
         """A faulty scene is found by halving the round."""
         try:
             scenes = checked_scenes(rows, self._reader, self._options, self._cut.max_gap_s)
             for name in set(scenes.labels["scene_id"]) & self.files.keys() if self._are_stated else ():
                 raise BadValueError(_name_taken(self.files[name]))
-        except WrongUnitError as error:
-            raise InputError(gathered.origin_of(rows.rows[rows.offsets[error.scene]]), str(error)) from None
         except BadValueError as error:
             if rows.scenes[-1] == 0:
                 self._sink.reject(InputError(gathered.origin_of(rows.rows[0]), f"scene {self._ids(rows)[0]}: {error}"))
             for half in rows.halves() if rows.scenes[-1] else ():
-                self._add_round(half, gathered)
+                yield from self._sound_parts(half, gathered)
         else:
-            self._write(rows, scenes, gathered)
+            yield rows, scenes
 
     def _ids(self, rows: Round) -> list[str]:
         names = [name for name in ("scene_id", "agent") if name in rows.values]
