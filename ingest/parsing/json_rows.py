@@ -144,11 +144,10 @@ def document_batches(origin: str, document: Any, fields: Fields, reject: Reject)
 
 def _parts_beside(document: dict[str, Any], rows: Any) -> tuple[str, ...]:
     """If the rows are one part of an object: the names of its other parts that have an entry for each row."""
-    others = {name: part for name, part in document.items() if part is not rows}
-    is_part = len(others) < len(document)
-    return tuple(
-        name for name, part in others.items() if is_part and type(part) is type(rows) and len(part) == len(rows)
-    )
+    if not any(part is rows for part in document.values()):
+        return ()
+    alike = (name for name, part in document.items() if type(part) is type(rows) and len(part) == len(rows))
+    return tuple(name for name in alike if document[name] is not rows)
 
 
 def _rows_of_object(document: dict[str, Any], fields: Fields) -> Any:

@@ -1,11 +1,12 @@
 """Lists of uneven length, laid end to end."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from drivehouse.queries.lazy import lazy
 
 Array = NDArray[Any]
 
@@ -63,7 +64,7 @@ class Lines:
         places.real, places.imag = list_values(x), list_values(y)
         return cls(scenes, offsets, places)
 
-    @cached_property
+    @lazy
     def bounds(self) -> Bounds:
         parts, starts = (self.places.real, self.places.imag), self.offsets[:-1]
         return Bounds(

@@ -1,11 +1,11 @@
 """The other agents' tracks, and where each is at any time."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from drivehouse.queries.geometry.ragged import Array, Bounds, Lines, members
+from drivehouse.queries.lazy import lazy
 
 # As in the macro _track_step.
 _TOLERANCE_S, MAX_GAP_S = 0.001, 0.25
@@ -24,13 +24,13 @@ class Tracks:
     headings_rad: Array
     max_gaps_s: Array  # (tracks,): in a longer hole, the agent is absent.
 
-    @cached_property
+    @lazy
     def _spans_s(self) -> tuple[Array, Array, Array]:
         """Each track's first and last time, and a shift that puts it after the track before on one clock."""
         first_s, last_s = self.times_s[self.lines.offsets[:-1]], self.times_s[self.lines.offsets[1:] - 1]
         return first_s, last_s, np.cumsum(last_s - first_s + 1) - last_s
 
-    @cached_property
+    @lazy
     def _clock_s(self) -> Array:
         """With it, one interpolation serves all tracks."""
         return np.asarray(self.times_s + np.repeat(self._spans_s[2], np.diff(self.lines.offsets)))
@@ -85,7 +85,7 @@ class Tracks:
         places_m[~is_there] = complex(np.nan, np.nan)
         return frames[is_there.any(axis=1)], places_m[is_there.any(axis=1)]
 
-    @cached_property
+    @lazy
     def _by_slot(self) -> tuple[Array, Array, Array]:
         """Time is cut into slots. In order: the key of each scene and slot of each track, and that track.
 

@@ -102,15 +102,15 @@ class TruthPart:
         return Paths.from_arrow(self.rows["future" if "future" in self.rows.column_names else "path"])
 
     @lazy
-    def scorer(self) -> FrameScorer:
+    def scorer_at(self) -> Callable[[float | None], FrameScorer]:
+        """By the rate in Hz to which the truth is thinned out, or None for all its points."""
         part = weakref.proxy(self)  # A circle of references would keep every part's paths until the next collection.
-        return FrameScorer(self.futures, lambda: part.pasts, self.surroundings)
 
-    @lazy
-    def scorer_at(self) -> Callable[[float], FrameScorer]:
-        """By rate in Hz, for a truth that is thinned out to that."""
-        part = weakref.proxy(self)
-        return cache(lambda rate_hz: FrameScorer(thinned(part.futures, rate_hz), lambda: part.pasts, part.surroundings))
+        def scorer(rate_hz: float | None) -> FrameScorer:
+            futures = thinned(part.futures, rate_hz) if rate_hz else part.futures
+            return FrameScorer(futures, lambda: part.pasts, part.surroundings)
+
+        return cache(scorer)
 
 
 def table_of(constants: Mapping[str, str | None], columns: Mapping[str, Any]) -> pa.Table:

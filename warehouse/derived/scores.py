@@ -37,9 +37,7 @@ def score_table(recipe: Recipe, part: TruthPart, model: Predictions | str) -> pa
     nulls = {kind: pa.nulls(len(frames), kind) for kind in (pa.int8(), pa.float64())}
     columns |= {name: nulls[kind] for name, kind in _stored_columns().items()}
     with np.errstate(invalid="ignore", divide="ignore"):
-        scored = (part.scorer_at(recipe.rate_hz) if recipe.rate_hz else part.scorer).score(
-            model, frames, recipe.metrics, recipe.k
-        )
+        scored = part.scorer_at(recipe.rate_hz).score(model, frames, recipe.metrics, recipe.k)
     for horizon_s, scores in scored.items():
         columns["k"] = scores.pop("k").astype(np.int32)
         for metric in recipe.metrics[horizon_s]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from drivehouse.ingest.formats.drives.pose_log import PoseLog
 from drivehouse.ingest.formats.drives.rotations import headings_of, matrices_of
+from drivehouse.ingest.formats.pose_logs.motion import LONGEST_REVERSE_M
 from drivehouse.ingest.formats.pose_logs.units import IN_DEGREES, LARGEST_HEADING_RAD, ON_THE_GLOBE, is_on_the_globe
 from drivehouse.ingest.parsing.conventions import wrapped
 from drivehouse.ingest.parsing.errors import BadValueError
@@ -21,7 +22,6 @@ _MOVING_MPS, _FASTEST_REVERSE_MPS, _LEAST_DISTANCE_M = 1.0, 4.0, 3.0
 _CRAWLING_PROGRESS = 0.5  # Of the way along its chords, a crawl gains this share or more. Noise gains next to none.
 _LAPSE_CHORDS, _LAPSE_RAD = 4, np.radians(45)
 _LEAP_RAD, _LEAP_RAD_PER_S = np.radians(20), np.radians(120)
-_LONGEST_REVERSE_M = 40.0
 _SLIP_RAD, _MAX_ERROR_RAD = np.radians(1), np.radians(12)
 _FAR_BETTER = 4
 _BEARING = "Name a bearing in degrees with --map bearing_deg=THEIRS"
@@ -144,7 +144,7 @@ def _misfit(log: PoseLog, stated: Array, chords: _Chords, given: Given) -> tuple
         errors_rad = np.abs(wrapped(headings_rad - np.angle(chords_m)))
         is_reversing = (errors_rad > np.pi / 2) & ~is_fast
         # A car may back up slowly, for a part of its way or for a short one.
-        if lengths_m[is_reversing].sum() < max(_LONGEST_REVERSE_M, lengths_m.sum() / 2):
+        if lengths_m[is_reversing].sum() < max(LONGEST_REVERSE_M, lengths_m.sum() / 2):
             errors_rad = np.where(is_reversing, np.pi - errors_rad, errors_rad)
         return float(np.average(errors_rad, weights=lengths_m))
 

@@ -9,7 +9,7 @@ _MOVING_MPS, _DRIVING_MPS = 0.2, 0.5  # Below these, a walker's and a vehicle's 
 _CHORD_S, _LONGEST_CHORD_S, _CHORD_S_PER_M = 0.5, 4.0, 4.0
 _JITTER_POSES, _LEAST_CHORD_JITTERS, _SURE_CHORD_JITTERS, _USUAL_MPS2 = 30, 3, 8, 2.0
 _LARGEST_BEND_RAD, _FLIP_RAD = np.radians([45, 110])
-_FASTEST_REVERSE_MPS, _LONGEST_REVERSE_M = 8.0, 40.0
+_FASTEST_REVERSE_MPS, LONGEST_REVERSE_M = 8.0, 40.0
 _USUAL_REVERSE_MPS, _USUAL_REVERSE_M = 2.5, 8.0
 _SURE_CHORD_M, _LEAST_JITTER_POSES = 2.5, 10
 
@@ -51,7 +51,7 @@ def _is_reversing(travel_rad: Array, speeds_mps: Array, places_m: Array, stretch
     legs, stretches = np.arange(len(firsts)), stretches[firsts]
     reaches_m = np.maximum.reduceat(np.abs(places_m - places_m[firsts][leg_of]), firsts)
     top_mps = np.maximum.reduceat(speeds_mps, firsts)
-    is_sure = (reaches_m > _LONGEST_REVERSE_M) | (top_mps > _FASTEST_REVERSE_MPS)
+    is_sure = (reaches_m > LONGEST_REVERSE_M) | (top_mps > _FASTEST_REVERSE_MPS)
     evidence = np.where(top_mps > _USUAL_REVERSE_MPS, np.inf, np.minimum(reaches_m, _USUAL_REVERSE_M))
     ranked = np.lexsort((-evidence, ~is_sure, stretches))
     is_forward = is_sure | np.isin(legs, ranked[np.diff(stretches, prepend=-1) > 0])

@@ -1,8 +1,7 @@
 """Tells from places, sizes and speeds that poses are not in metres, seconds and radians."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +20,7 @@ _TOO_TURNED = "field heading: headings start near {:.3g}, so " + IN_DEGREES
 _TOO_FAST = "pedestrians move at {:.3g} m/s. Check the time's unit, and give metres or --scale"
 
 
-@dataclass(frozen=True)
-class UnitSigns:
+class UnitSigns(NamedTuple):
     """What shows the units of some agents. Each array has a value per agent, and NaN where it does not apply."""
 
     widths_m: Array  # Of vehicles.
@@ -49,8 +47,7 @@ class UnitSigns:
 
 def wrong_unit(parts: Sequence[UnitSigns], recordings: Array) -> tuple[int, str] | None:
     """The first agent that shows a table to be in another unit, and the cause. `recordings` numbers each agent's."""
-    columns = zip(*(vars(part).values() for part in parts), strict=True)
-    widths_m, speeds_mps, headings_rad, places, globe_sums = map(np.concatenate, columns)
+    widths_m, speeds_mps, headings_rad, places, globe_sums = map(np.concatenate, zip(*parts, strict=True))
     _, firsts, recordings = np.unique(recordings, return_index=True, return_inverse=True)
     # Agents that meet are within a degree of each other, and parked cars are metres apart.
     globe_sums[:, 0] += np.abs(places - places[firsts][recordings]) > 1
